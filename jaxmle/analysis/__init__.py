@@ -1,0 +1,1 @@
+"""The everyday layer: data in, labelled results out."""

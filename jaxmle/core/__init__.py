@@ -1,0 +1,1 @@
+"""What every other part agrees on: the family protocol, statuses and errors."""

@@ -1,0 +1,1 @@
+"""The Monte Carlo likelihood and its maximisation. Nothing here knows a model."""

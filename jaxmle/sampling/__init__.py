@@ -1,0 +1,1 @@
+"""Markov chains: the scan over draws, random bits and convergence diagnostics."""
