@@ -1,0 +1,199 @@
+"""Node attributes as terms use them, with statnet's names and its order of levels."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxmle.core.errors import InputError, suggestion
+from jaxmle.networks.expressions import (
+    Evaluator,
+    Expression,
+    Vector,
+    alike,
+    attribute,
+    label,
+    number,
+    vector,
+)
+from jaxmle.networks.formula import AsIs, source
+
+if TYPE_CHECKING:
+    from jaxmle.networks.network import Network
+
+__all__ = ["Categories", "categories", "number", "numeric", "select"]
+
+# R sorts text by the Unicode collation, in which these come before digits and letters.
+_PUNCTUATION = "\t\n _-–—,;:!?.'‘’\"“”()[]{}@*/\\&#%`^+<=>|~$£€"
+_ACCENTS = "".join(map(chr, range(0x300, 0x370)))
+_PRIMARY_ORDER = str.maketrans(_PUNCTUATION, "".join(map(chr, range(len(_PUNCTUATION)))), _ACCENTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """A categorical attribute: node i has the level `levels[codes[i]]`."""
+
+    name: str
+    levels: tuple[str, ...]
+    codes: np.ndarray
+
+
+def numeric(network: Network, attr: Any) -> tuple[str, np.ndarray]:
+    """Return the name that statnet prints for `attr`, and its finite value at each node.
+
+    `attr` is an attribute's name, an expression or `I(values)`. TRUE counts as 1.
+    """
+    if isinstance(attr, tuple | list) and len(attr) == 1:
+        attr = attr[0]
+    name, values = _per_node(network, attr)
+    if values.is_text:
+        example = next((x for x in values.data.tolist() if not _reads_as_number(x)), values.data[0])
+        raise InputError(
+            f"{source(attr)} holds text, such as {str(example)!r}, where numbers are needed. "
+            "For categories, use a term such as nodefactor or nodematch."
+        )
+    return name, values.data.astype(float)
+
+
+def categories(network: Network, attr: Any) -> Categories:
+    """Sort the values of `attr` into levels: numbers by size, and text as R does.
+
+    `attr` is an attribute's name, an expression, `I(values)`, or several names, whose values are
+    then pasted together with dots.
+    """
+    several = isinstance(attr, tuple | list) and len(attr) > 0
+    parts = [_per_node(network, part) for part in (attr if several else [attr])]
+    name = ".".join(name for name, _ in parts)
+    data = parts[0][1].data if len(parts) == 1 else _paste([values for _, values in parts])
+    distinct, codes = np.unique(data, return_inverse=True)
+    levels = [label(value) for value in distinct.tolist()]
+    if data.dtype.kind == "U":
+        order = sorted(range(len(levels)), key=lambda index: _collation_key(levels[index]))
+        levels, codes = [levels[index] for index in order], np.argsort(order)[codes]
+    return Categories(name, tuple(levels), codes.astype(np.int32))
+
+
+def select(levels: Sequence[str], choice: Any) -> list[int]:
+    """Return the 0-based indices of the levels that statnet's `levels=choice` keeps, in its order.
+
+    Numbers are positions from 1, and negative ones leave levels out. Text, and anything inside
+    `I()`, names the levels themselves. TRUE and NULL keep all, and a logical vector marks some.
+
+    >>> grades = ("7", "8", "9")
+    >>> select(grades, -1), select(grades, (3, 1)), select(grades, AsIs(8)), select(grades, "9")
+    ([1, 2], [2, 0], [1], [2])
+    """
+    if choice is None:
+        return list(range(len(levels)))
+    items = _items(choice.value if isinstance(choice, AsIs) else choice)
+    if isinstance(choice, AsIs) or all(isinstance(item, str) for item in items):
+        chosen = _by_value(levels, items)
+    elif all(isinstance(item, bool) for item in items):
+        chosen = _by_truth(levels, items)
+    elif all(type(item) in (int, float) and item % 1 == 0 for item in items):
+        chosen = _by_position(levels, [int(item) for item in items])
+    else:
+        raise InputError(
+            f"{source(choice)} does not choose levels. Give whole positions such as c(1, 3) or -1, "
+            "values such as c('a', 'b') or I(c(7, 8)), or TRUE for all."
+        )
+    if len(set(chosen)) < len(chosen):
+        raise InputError(f"{source(choice)} chooses a level twice")
+    return chosen
+
+
+def _items(value: Any) -> list[Any]:
+    items = value if isinstance(value, tuple | list | range | np.ndarray) else [value]
+    return [item.item() if isinstance(item, np.generic) else item for item in items]
+
+
+def _by_value(levels: Sequence[str], values: list[Any]) -> list[int]:
+    indices = {level: index for index, level in enumerate(levels)}
+    wanted = [label(value) for value in values]
+    for level in wanted:
+        if level not in indices:
+            hint = suggestion(level, levels)
+            raise InputError(f"there is no level {level!r}.{hint} The levels are {_few(levels)}.")
+    return [indices[level] for level in wanted]
+
+
+def _by_truth(levels: Sequence[str], keep: list[bool]) -> list[int]:
+    if len(keep) not in (1, len(levels)):
+        raise InputError(
+            f"{len(keep)} truth values cannot choose among {len(levels)} levels: {_few(levels)}"
+        )
+    return np.flatnonzero(np.broadcast_to(keep, len(levels))).tolist()
+
+
+def _by_position(levels: Sequence[str], positions: list[int]) -> list[int]:
+    for position in positions:
+        if abs(position) > len(levels):
+            is_level = str(position) in levels
+            hint = f" For the level {position} itself, write I({position})." if is_level else ""
+            raise InputError(
+                f"there is no level at position {abs(position)}: numbers count through "
+                f"the {len(levels)} levels {_few(levels)}.{hint}"
+            )
+    kept = [position - 1 for position in positions if position > 0]
+    dropped = {-position - 1 for position in positions if position < 0}
+    if kept and dropped:
+        raise InputError(f"{source(positions)} mixes positions to keep with positions to leave out")
+    return [index for index in range(len(levels)) if index not in dropped] if dropped else kept
+
+
+def _per_node(network: Network, attr: Any) -> tuple[str, Vector]:
+    """The name and values of one attribute or expression, known and finite at every node."""
+    if isinstance(attr, str):
+        name, values = str(attr), attribute(network.attributes, attr)
+    elif isinstance(attr, Expression):
+        name, values = attr.name, Evaluator(network.attributes).evaluate(attr.tree)
+    elif isinstance(attr, AsIs):
+        name, values = "", vector(attr.value)
+    else:
+        raise InputError(
+            f"{source(attr)} is not one node attribute. "
+            "Give a name such as 'age' or an expression such as ~log(age)."
+        )
+    if len(values.data) == 1:
+        values = Vector(*(np.repeat(part, network.size) for part in values))
+    if len(values.data) != network.size:
+        raise InputError(f"{source(attr)} has {len(values.data)} values for {network.size} nodes")
+    _refuse(network, attr, values.missing, "missing or undefined")
+    if values.data.dtype.kind == "f":
+        _refuse(network, attr, np.isinf(values.data), "infinite")
+    return name, values
+
+
+def _refuse(network: Network, attr: Any, faulty: np.ndarray, fault: str) -> None:
+    if faulty.any():
+        nodes = network.labels[faulty].tolist()
+        raise InputError(
+            f"{source(attr)} is {fault} at {len(nodes)} of {network.size} nodes: {_few(nodes)}. "
+            "Give those nodes a value, or leave them out of the network."
+        )
+
+
+def _paste(columns: list[Vector]) -> np.ndarray:
+    data = alike(*columns)
+    common = np.result_type(*data)  # beside numbers, statnet prints TRUE as 1
+    rows = zip(*(column.astype(common).tolist() for column in data), strict=True)
+    return np.array([".".join(map(label, row)) for row in rows], str)
+
+
+def _collation_key(text: str) -> tuple[str, str, str]:
+    """Compare letters first, then accents, then case, with lower case first."""
+    decomposed = unicodedata.normalize("NFD", text)
+    folded = decomposed.casefold()
+    return folded.translate(_PRIMARY_ORDER), folded, decomposed.swapcase()
+
+
+def _reads_as_number(text: str) -> bool:
+    return text.lstrip("+-").replace(".", "", 1).isdigit()
+
+
+def _few(items: Sequence[Any], limit: int = 10) -> str:
+    return ", ".join(map(repr, items[:limit])) + (", ..." if len(items) > limit else "")
