@@ -1,0 +1,179 @@
+"""What a table is (an edge list or a matrix), and where its header and its node ids are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from jaxmle.core.errors import InputError, suggestion
+from jaxmle.io.table import NUMBER, Table, ids, key, with_header
+from jaxmle.networks.covariates import listing
+from jaxmle.networks.network import report
+
+END_NAMES = [
+    ("source", "target"),
+    ("from", "to"),
+    ("sender", "receiver"),
+    ("ego", "alter"),
+    ("tail", "head"),
+    ("src", "dst"),
+    ("origin", "destination"),
+    ("sourceid", "targetid"),
+    ("fromid", "toid"),
+    ("fromnodeid", "tonodeid"),
+    ("node1", "node2"),
+    ("id1", "id2"),
+]
+ID_NAMES = ("id", "nodeid", "vertexid", "node", "vertex")
+LABEL_NAMES = ("name", "names", "label", "vertexnames", "nodes", "ids")
+
+
+def named_ends(header: Sequence[object], columns: Sequence[str] | None) -> list[str] | None:
+    """The columns of the ties' two ends, if their names say so."""
+    names = list(map(str, header))
+    if columns is not None:
+        return list(columns) if set(columns) <= set(names) else None
+    by_key = {key(name): name for name in reversed(names)}
+    found = (pair for pair in END_NAMES if set(pair) <= by_key.keys())
+    return next(([by_key[name] for name in pair] for pair in found), None)
+
+
+def end_columns(edges: pd.DataFrame, columns: Sequence[str] | None, name: str) -> list[str]:
+    """The columns of the ties' two ends: by name, or else the first two."""
+    if ends := named_ends(edges.columns, columns):
+        return ends
+    names = [column for column in edges.columns if column]  # row numbers have no name
+    if columns is not None:
+        absent = next(str(column) for column in columns if column not in names)
+        raise InputError(f"{name} has no column {absent!r}.{suggestion(absent, names)}")
+    if len(names) < 2:
+        raise InputError(
+            f"{name} has one column, {listing(names)}, but an edge list needs two. "
+            "If its cells were not split, pass the character between them as sep=."
+        )
+    if len(names) > 2 and names[0] != "column1":
+        report(f"{name}: ties are read from {listing(names[:2])}. columns= chooses others.")
+    return names[:2]
+
+
+def is_matrix(table: Table, rows: pd.DataFrame) -> bool:
+    """Whether a table whose header does not name two ends is a matrix rather than an edge list."""
+    height, width = rows.shape
+    top, side = rows.iloc[0].tolist(), rows.iloc[1:, 0]
+    if height == width > 2 and side.is_unique and set(side) in (set(top[1:]), set(top[:-1])):
+        return True
+    inner = pd.unique(rows.iloc[1:, 1:].to_numpy().ravel())
+    if height < 2 or not all(map(table.is_number, inner)):
+        return False
+    binary = {"0", "1", "0.0", "1.0", "", "TRUE", "FALSE", *table.spelling.na_values}
+    if width <= 2:
+        return height <= 3 and set(rows.iloc[-2:].to_numpy().ravel()) <= binary and width == 2
+    if height > 2 and set(inner) <= binary and abs(height - width) <= 1:
+        return True
+    # An edge list has ids in its second column, and seldom many columns of numbers.
+    numbered = not top[0] and side.tolist() in _numberings(height - 1)
+    if abs(height - width) <= 1 or width - numbered > 3 or set(inner) <= binary:
+        raise InputError(
+            f"{table.name} may be an edge list or a matrix: it has {height} rows and {width} "
+            "columns, and no header source,target. Pass layout='edges' or layout='matrix'."
+        )
+    return False
+
+
+def _numberings(count: int) -> list[list[str]]:
+    return [list(map(str, range(start, start + count))) for start in (0, 1)]
+
+
+def matrix_of(table: Table, rows: pd.DataFrame, square: bool = True) -> pd.DataFrame:
+    """A matrix of numbers with the labels that the file gives it, on either side or both."""
+    height, width = rows.shape
+    top, side = rows.iloc[0].tolist(), rows.iloc[1:, 0].tolist()
+    if not top[-1] and len(set(side)) == len(side) > 1 and set(top[:-1]) == set(side):
+        top = ["", *top[:-1]]  # R's write.table leaves out the corner
+    both = len(set(side)) == len(side) > 1 and set(top[1:]) == set(side) and set(side) != {"0", "1"}
+    both |= not top[0] and len(set(side) - {"0", "1", ""}) == len(side) == len(set(top[1:]) - {""})
+    has_top = both or not all(map(table.is_number, top[1:])) or (square and height == width + 1)
+    has_side = both or not all(map(table.is_number, side)) or (square and width == height + 1)
+    has_side |= has_top and (not top[0] or (square and height == width))
+    body = rows.iloc[int(has_top) :, int(has_side) :]
+    cells = pd.Series(body.to_numpy().ravel(), body.index.repeat(body.shape[1]), dtype=object)
+    # Printed matrices often have a dash on the diagonal.
+    values = numeric(table.values(cells.mask(cells == "-", "")))
+    if values is None:
+        words = cells[~cells.map(table.is_number)]
+        where = f", line {words.index[0]}: {words.iloc[0]!r} is" if len(words) else " has cells"
+        raise InputError(f"{table.name}{where} not a number. na_values= lists words for missing.")
+    return pd.DataFrame(
+        values.reshape(body.shape),
+        rows.iloc[int(has_top) :, 0].tolist() if has_side else None,
+        top[int(has_side) :] if has_top else None,
+    )
+
+
+def numeric(values: np.ndarray) -> np.ndarray | None:
+    """The values as floats, or None if they are not all numbers and truth values."""
+    kind = pd.api.types.infer_dtype(values)
+    if kind not in ("integer", "floating", "mixed-integer-float", "boolean", "empty"):
+        return None
+    return np.where(pd.isna(values), np.nan, values).astype(float)
+
+
+def has_header(table: Table, rows: pd.DataFrame) -> bool:
+    """Whether an edge list's first row, whose names are not known ones, is a header."""
+    first, body = rows.iloc[0].tolist(), rows.iloc[1:]
+    if not first[0] and all(first[1:3]) and len(first) > 2:
+        return True
+    if all(map(NUMBER.fullmatch, first[:2])) or body.iloc[:, :2].isin(first[:2]).any(axis=None):
+        return False
+    numbers = [all(map(table.is_number, body[column].unique())) for column in body]
+    words = [not table.is_number(cell) for cell in first]
+    above_numbers = np.logical_and(numbers, words) & (len(body) > 0)
+    if above_numbers[:2].all() or above_numbers[2:].any():
+        return True
+    raise InputError(
+        f"{table.name}, line {rows.index[0]}: {listing(first[:2])} may be a header or a tie. "
+        "Pass header=True or header=False, or name the columns source and target."
+    )
+
+
+def node_rows(table: Table, named: pd.Index, node_id: str | None) -> pd.DataFrame:
+    """A node table under its header. A plain list of ids needs none."""
+    known = (*ID_NAMES, *LABEL_NAMES)
+
+    def is_header(row: list[str]) -> bool:
+        return node_id in row if node_id else any(key(cell) in ID_NAMES for cell in row)
+
+    rows = table.below_title(is_header)
+    first = rows.iloc[0].tolist()
+    if is_header(first) or key(first[0]) in known:
+        return with_header(rows, table.name)
+    is_node = first[0] in named or NUMBER.fullmatch(first[0])
+    if is_node and len(first) == 1:
+        return rows.set_axis(["id"], axis=1)
+    if is_node or len(first) == 1:
+        raise InputError(
+            f"{table.name}, line {rows.index[0]}: {first[0]!r} may be a node rather than a "
+            "column's name. Start the file with a header in which the ids are called id."
+        )
+    return with_header(rows, table.name)
+
+
+def id_column(nodes: pd.DataFrame, named: pd.Index, node_id: str | None, name: str) -> str:
+    """The node table's column of ids: the likeliest one that holds every node that ties name."""
+    columns = nodes.columns.tolist()
+    if node_id is not None:
+        if node_id not in columns:
+            raise InputError(f"{name} has no column {node_id!r}.{suggestion(node_id, columns)}")
+        return node_id
+    labelled = [column for column in columns if key(column) in LABEL_NAMES]
+    declared = [column for wanted in ID_NAMES for column in columns if key(column) == wanted]
+    first = [column for column in columns if column][:1]
+    # Row numbers hold every small id by accident, so they stand in only if no column says "id".
+    candidates = [*declared, *labelled] if declared else [*first, *labelled, columns[0]]
+    for column in candidates:
+        values = pd.Index(ids(nodes[column]))
+        if values.is_unique and named.isin(values).all():
+            if declared and column not in declared:
+                report(f"{name}: ties match {column!r}, not {declared[0]!r}. node_id= chooses.")
+            return str(column)
+    return str(candidates[0])

@@ -1,0 +1,214 @@
+"""Tables as people save them: the separator, a title above the header, and the spelling of values."""
+
+import csv
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jaxmle.core.errors import InputError
+from jaxmle.networks.network import report
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+NA_VALUES = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
+TOP_ROWS = 50  # how far down a file its separator and its header are looked for
+OTHER_FORMATS = re.compile(
+    r"\.(graphml|gml|gexf|xml|json|net|paj|dl|dot|gv|mtx|adjlist|xls[xmb]?|ods|rda|rds|rdata|mat"
+    r"|np[yz]|pkl|pickle|parquet|dta|sav|zip|gz|bz2|xz)",
+    re.IGNORECASE,
+)
+NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What the user has said about how the files are written."""
+
+    sep: str | None
+    decimal: str | None
+    encoding: str
+    na_values: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's cells as text, without empty rows and columns, indexed by line number."""
+
+    name: str
+    cells: pd.DataFrame
+    sep: str
+    spelling: Spelling
+
+    def below_title(self, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
+        """The rows from the header on, or from the first row of data if there is no header."""
+        rows = self.cells.head(TOP_ROWS).to_numpy().tolist()
+        start = next((i for i, row in enumerate(rows) if is_header(row)), None)
+        filled = [sum(map(bool, row)) for row in rows]
+        known = start is not None
+        if start is None:
+            start = next((i for i, count in enumerate(filled) if count > 1), 0)
+        # Above a known header, a lone cell is surely a title. Anything else may have been data.
+        if start and not (known and max(filled[:start]) == 1):
+            report(
+                f"{self.name}: skipped the lines above line {self.cells.index[start]} as a title."
+            )
+        return _filled(self.cells.iloc[start:]) if start else self.cells
+
+    def is_number(self, cell: str) -> bool:
+        """Whether this cell holds a number, a truth value or nothing."""
+        blank = not cell or cell in self.spelling.na_values
+        return blank or cell.upper() in ("TRUE", "FALSE") or bool(NUMBER.fullmatch(cell))
+
+    def values(self, column: pd.Series) -> np.ndarray:
+        """A column as booleans, numbers or text, with NaN or None where a value is missing."""
+        codes, words = pd.factorize(column.mask(column.isin(["", *self.spelling.na_values])))
+        parsed = self._parse(words.tolist(), column)
+        if (codes < 0).any():
+            numeric = parsed.dtype.kind in "iuf"
+            parsed = (
+                np.append(parsed, np.nan) if numeric else np.append(parsed.astype(object), None)
+            )  # type: ignore[arg-type]
+        return parsed[codes]
+
+    def _parse(self, words: list[str], column: pd.Series) -> np.ndarray:
+        if words and all(word.upper() in ("TRUE", "FALSE") for word in words):
+            return np.array([word.upper() == "TRUE" for word in words])
+        text = np.array(words, object)
+        plain = [word.replace("−", "-") for word in words]
+        if not all(map(NUMBER.fullmatch, plain)):
+            return text
+        if "," in (joined := "".join(plain)) or "." in joined:
+            decimal = self.spelling.decimal or self._decimal(plain, column)
+            group = "." if decimal == "," else ","
+            grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{decimal}\d*)?")
+            if not all(grouped.fullmatch(word) for word in plain if group in word):
+                return text
+            plain = [word.replace(group, "").replace(decimal, ".") for word in plain]
+        parsed = pd.to_numeric(np.array(plain, object), errors="coerce")
+        # Codes such as 01 and 1, which differ only as text, must not become one level.
+        merges = len(pd.unique(parsed)) < len(words) and all(map(str.isdigit, words))
+        return text if merges or pd.isna(parsed).any() else parsed
+
+    def _decimal(self, words: list[str], column: pd.Series) -> str:
+        """The decimal mark of a column, from any value that can be read only one way."""
+        marked = (word for word in words if "," in word or "." in word)
+        for word in marked:
+            mark = word[max(word.rfind(","), word.rfind("."))]
+            if word.count(mark) > 1:
+                return "." if mark == "," else ","
+            if not re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", word):
+                return mark
+            doubtful = word
+        if (mark == ",") == (self.sep == ";"):
+            return mark
+        raise InputError(
+            f"{self.name}, line {column.str.replace('−', '-').eq(doubtful).idxmax()}: the {mark!r} "
+            f"in {doubtful} may mark decimals or thousands. Pass decimal='.' or decimal=','."
+        )
+
+
+def read_table(path: str | os.PathLike[str], spelling: Spelling) -> Table:
+    """Split a delimited text file into cells."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"Expected a path or a DataFrame, not a {type(path).__name__}. "
+            "as_network converts graphs and matrices."
+        )
+    file = Path(path).expanduser()
+    unsupported = InputError(
+        f"{path} is not a CSV or TSV table, and no other format is read. Save it as CSV, or load "
+        "it with networkx or pandas and pass the result to as_network or read_network."
+    )
+    if OTHER_FORMATS.fullmatch(file.suffix):
+        raise unsupported
+    try:
+        text = file.read_text(spelling.encoding)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{path} cannot be read as {spelling.encoding} text ({error}). Save it as CSV in "
+            "UTF-8, or pass encoding=, such as 'cp1252' or 'utf-16'."
+        ) from error
+    if re.match(r"\s*(<[?!]|<graphml|[{\[]\s*[\"{\[]|\*vertices|graph\s*\[)|.*\0", text, re.I):
+        raise unsupported
+    try:
+        top = [line for line in text.split("\n", 20 * TOP_ROWS)[: 20 * TOP_ROWS] if line.strip()]
+        sep = spelling.sep or _separator(top[:TOP_ROWS])
+        width = max(map(len, _split(top, sep)), default=1)
+        cells = pd.read_csv(
+            io.StringIO(text),
+            sep=r"\s+" if sep == " " else sep,
+            names=range(width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (ValueError, TypeError, csv.Error) as error:
+        raise InputError(
+            f"{path} is not a regular table ({str(error).strip()}). Check its quotes, or pass the "
+            "character between its cells as sep=."
+        ) from error
+    stripped = {name: [cell.strip() for cell in cells[name].tolist()] for name in cells}
+    cells = _filled(pd.DataFrame(stripped, pd.RangeIndex(1, len(cells) + 1), dtype=object))
+    if cells.empty:
+        raise InputError(f"{path} is empty.")
+    return Table(str(path), cells, sep, spelling)
+
+
+def _split(lines: list[str], sep: str) -> list[list[str]]:
+    lines = [" ".join(line.split()) for line in lines] if sep == " " else lines
+    return list(csv.reader(lines, delimiter=sep, skipinitialspace=True))
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that splits most lines. Commas and spaces also occur inside cells, so they
+    come last."""
+    splits = Counter({sep: sum(len(row) > 1 for row in _split(lines, sep)) for sep in "\t;|, "})
+    spaces = splits.pop(" ")
+    best, count = splits.most_common(1)[0]
+    return (
+        " "
+        if 2 * count < spaces == len(lines) or 0 == count < spaces - 1 > len(lines) - 5
+        else best
+    )
+
+
+def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    filled = cells.to_numpy() != ""
+    return cells.loc[filled.any(axis=1), filled.any(axis=0)]
+
+
+def key(name: object) -> str:
+    """A column's name without regard to case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def with_header(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Name the columns by the first row."""
+    return distinct_columns(rows.iloc[1:].set_axis(rows.iloc[0].tolist(), axis=1), name)
+
+
+def distinct_columns(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The table with text for column names, each used once. Only the first may be empty."""
+    names = pd.Index([str(x) or (f"column{i + 1}" if i else "") for i, x in enumerate(frame)])
+    if names.has_duplicates:
+        raise InputError(f"{name} has two columns {names[names.duplicated()][0]!r}. Rename one.")
+    return frame.set_axis(names, axis=1)
+
+
+def ids(column: pd.Series) -> np.ndarray:
+    """Node ids as text, and empty where there is none."""
+    if column.dtype.kind == "f":
+        column = column.convert_dtypes()  # pandas turns the id 1 into 1.0 beside a missing value
+    text = np.array(list(map(str, column.tolist())), object)
+    text[column.isna().to_numpy()] = ""
+    return text
