@@ -17,6 +17,7 @@ from jaxmle.networks.expressions import (
     alike,
     attribute,
     label,
+    labels,
     number,
     vector,
 )
@@ -70,7 +71,7 @@ def categories(network: Network, attr: Any) -> Categories:
     name = ".".join(name for name, _ in parts)
     data = parts[0][1].data if len(parts) == 1 else _paste([values for _, values in parts])
     distinct, codes = np.unique(data, return_inverse=True)
-    levels = [label(value) for value in distinct.tolist()]
+    levels = labels(distinct)
     if data.dtype.kind == "U":
         order = sorted(range(len(levels)), key=lambda index: _collation_key(levels[index]))
         levels, codes = [levels[index] for index in order], np.argsort(order)[codes]
@@ -113,7 +114,7 @@ def _items(value: Any) -> list[Any]:
 
 def _by_value(levels: Sequence[str], values: list[Any]) -> list[int]:
     indices = {level: index for index, level in enumerate(levels)}
-    wanted = [label(value) for value in values]
+    wanted = [str(value) if str(value) in indices else label(value) for value in values]
     for level in wanted:
         if level not in indices:
             hint = suggestion(level, levels)
@@ -180,8 +181,8 @@ def _refuse(network: Network, attr: Any, faulty: np.ndarray, fault: str) -> None
 def _paste(columns: list[Vector]) -> np.ndarray:
     data = alike(*columns)
     common = np.result_type(*data)  # beside numbers, statnet prints TRUE as 1
-    rows = zip(*(column.astype(common).tolist() for column in data), strict=True)
-    return np.array([".".join(map(label, row)) for row in rows], str)
+    rows = zip(*(labels(column.astype(common)) for column in data), strict=True)
+    return np.array([".".join(row) for row in rows], str)
 
 
 def _collation_key(text: str) -> tuple[str, str, str]:

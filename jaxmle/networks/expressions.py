@@ -82,6 +82,11 @@ def label(value: Any) -> str:
     return number(float(value)) if isinstance(value, int | float | np.number) else str(value)
 
 
+def labels(values: np.ndarray) -> list[str]:
+    """Write an array as R does, which never gives integers an exponent."""
+    return list(map(str if values.dtype.kind in "iuU" else label, values.tolist()))
+
+
 def literal(value: Scalar, quote: str) -> str:
     """Write a constant as R source."""
     if isinstance(value, str):
@@ -136,7 +141,7 @@ def vector(values: Any) -> Vector:
 
 
 def _texts(x: Vector) -> np.ndarray:
-    return x.data if x.is_text else np.array([label(item) for item in x.data.tolist()], str)
+    return x.data if x.is_text else np.array(labels(x.data), str)
 
 
 def _numbers(x: Vector) -> np.ndarray:
@@ -209,6 +214,11 @@ def _deviation(x: np.ndarray) -> float:
     return np.sqrt(np.square(x - x.mean()).sum() / (len(x) - 1))
 
 
+def _round(x: np.ndarray, digits: np.ndarray) -> np.ndarray:
+    # NumPy scales first, and so rounds 0.15 up, although it lies just under the half.
+    return np.array([round(item, int(digits.item())) for item in x.tolist()], float)
+
+
 def _minus(x: Vector, y: Vector | None = None) -> Vector:
     return _unary(np.negative)(x) if y is None else _binary(np.subtract)(x, y)
 
@@ -258,7 +268,7 @@ _FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "min": _summary(np.min),
     "pmax": _fold(np.maximum),
     "pmin": _fold(np.minimum),
-    "round": lambda x, digits=_ZERO: _binary(lambda a, b: a.round(int(b.item())))(x, digits),
+    "round": lambda x, digits=_ZERO: _binary(_round)(x, digits),
     "sd": _summary(_deviation),
     "sign": _unary(np.sign),
     "sqrt": _unary(np.sqrt),

@@ -48,7 +48,7 @@ class Call:
     def __hash__(self) -> int:
         return hash(self._key())
 
-    def _key(self) -> Hashable:
+    def _key(self) -> object:
         return _comparable((self.name, self.args, sorted(self.kwargs.items())))
 
 
@@ -112,7 +112,7 @@ def _count_calls(formula: Formula) -> int:
     return count
 
 
-def _comparable(value: Any) -> Hashable:
+def _comparable(value: Any) -> object:
     """Python holds that True == 1, but `levels=TRUE` and `levels=1` are different models."""
     if isinstance(value, tuple | list):
         return tuple(map(_comparable, value))

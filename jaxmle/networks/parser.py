@@ -18,6 +18,7 @@ from jaxmle.networks.expressions import (
 from jaxmle.networks.formula import AsIs, Call, Formula, Interaction, Name
 
 MAX_LENGTH = 100_000  # characters
+MAX_TEXT = 256  # characters between quotes; an array of text pads every item to the longest
 MAX_DEPTH = 50  # calls, brackets and operators inside one another; a sum of any length is one
 
 _TOKEN = re.compile(
@@ -147,6 +148,8 @@ class _Parser:
             return _ESCAPED[match[1]]
 
         value = _ESCAPE.sub(unescape, self.tokens[self.index][1][1:-1])
+        if len(value) > MAX_TEXT:
+            self.fail(f"this text passes the limit of {MAX_TEXT} characters")
         self.index += 1
         return value
 
