@@ -1,14 +1,13 @@
 """What a table is (an edge list or a matrix), and where its header and its node ids are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.io.table import NUMBER, Table, ids, key, with_header
-from jaxmle.networks.covariates import listing
-from jaxmle.networks.network import report
+from jaxmle.io.table import NUMBER, TOP_ROWS, Table, ids, key, with_header
+from jaxmle.networks.covariates import listing, report
 
 END_NAMES = [
     ("source", "target"),
@@ -59,20 +58,29 @@ def end_columns(edges: pd.DataFrame, columns: Sequence[str] | None, name: str) -
 def is_matrix(table: Table, rows: pd.DataFrame) -> bool:
     """Whether a table whose header does not name two ends is a matrix rather than an edge list."""
     height, width = rows.shape
-    top, side = rows.iloc[0].tolist(), rows.iloc[1:, 0]
-    if height == width > 2 and side.is_unique and set(side) in (set(top[1:]), set(top[:-1])):
-        return True
-    inner = pd.unique(rows.iloc[1:, 1:].to_numpy().ravel())
-    if height < 2 or not all(map(table.is_number, inner)):
+    if height < 2 or width < 2:
         return False
-    binary = {"0", "1", "0.0", "1.0", "", "TRUE", "FALSE", *table.spelling.na_values}
-    if width <= 2:
-        return height <= 3 and set(rows.iloc[-2:].to_numpy().ravel()) <= binary and width == 2
-    if height > 2 and set(inner) <= binary and abs(height - width) <= 1:
+    top, body = rows.iloc[0].tolist(), rows.iloc[1:]
+    contents = [body[column].unique().tolist() for column in body]
+    numbers = [all(map(table.is_number, cells)) for cells in contents]
+    binary = [_is_binary(table, cells) for cells in contents]
+    near_square = abs(height - width) <= 1
+    if width > 2 and (_has_labels_twice(rows) or (height > 2 and near_square and all(binary[1:]))):
         return True
-    # An edge list has ids in its second column, and seldom many columns of numbers.
-    numbered = not top[0] and side.tolist() in _numberings(height - 1)
-    if abs(height - width) <= 1 or width - numbered > 3 or set(inner) <= binary:
+    # An edge list has ids in two columns and few columns of numbers, and its first row does not
+    # list the nodes. A table that fails any of these may be a matrix with something added.
+    row_numbers = not top[0] and _is_numbering(contents[0])
+    if width == 2:
+        doubtful = height <= 3 and _is_binary(table, rows.iloc[-2:].to_numpy().ravel())
+    else:
+        words = {cell for cell in top if not table.is_number(cell)}
+        doubtful = (
+            (near_square and all(numbers[1:]) and (height >= width or not words - {top[0]}))
+            or sum(numbers) - row_numbers > 3
+            or (height > 2 and binary[1])
+            or any(len(words.intersection(cells)) > 2 for cells in contents)
+        )
+    if doubtful:
         raise InputError(
             f"{table.name} may be an edge list or a matrix: it has {height} rows and {width} "
             "columns, and no header source,target. Pass layout='edges' or layout='matrix'."
@@ -80,33 +88,69 @@ def is_matrix(table: Table, rows: pd.DataFrame) -> bool:
     return False
 
 
-def _numberings(count: int) -> list[list[str]]:
-    return [list(map(str, range(start, start + count))) for start in (0, 1)]
+def _is_binary(table: Table, cells: Iterable[str]) -> bool:
+    return set(cells) <= {"0", "1", "0.0", "1.0", "", "TRUE", "FALSE", *table.spelling.na_values}
 
 
-def matrix_of(table: Table, rows: pd.DataFrame, square: bool = True) -> pd.DataFrame:
-    """A matrix of numbers with the labels that the file gives it, on either side or both."""
+def _is_numbering(cells: list[str]) -> bool:
+    return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+
+
+def _has_labels_twice(rows: pd.DataFrame) -> bool:
+    """Whether the first row and the first column list the same ids."""
+    top, side = rows.iloc[0].tolist(), rows.iloc[1:, 0]
+    if len(top) != len(rows) or not side.is_unique or (side == "").any():
+        return False
+    if not top[-1]:  # R's write.table leaves out the corner
+        return set(side) == set(top[:-1])
+    return set(side) == set(top[1:]) and not NUMBER.fullmatch(top[0])
+
+
+def _labelled_sides(table: Table, rows: pd.DataFrame, square: bool) -> tuple[bool, bool]:
+    """Whether a matrix's first row holds labels, and whether its first column does."""
     height, width = rows.shape
     top, side = rows.iloc[0].tolist(), rows.iloc[1:, 0].tolist()
-    if not top[-1] and len(set(side)) == len(side) > 1 and set(top[:-1]) == set(side):
-        top = ["", *top[:-1]]  # R's write.table leaves out the corner
-    both = len(set(side)) == len(side) > 1 and set(top[1:]) == set(side) and set(side) != {"0", "1"}
-    both |= not top[0] and len(set(side) - {"0", "1", ""}) == len(side) == len(set(top[1:]) - {""})
-    has_top = both or not all(map(table.is_number, top[1:])) or (square and height == width + 1)
-    has_side = both or not all(map(table.is_number, side)) or (square and width == height + 1)
-    has_side |= has_top and (not top[0] or (square and height == width))
+    top_words, side_words = (not all(map(table.is_number, x)) for x in (top[1:], side))
+    if _has_labels_twice(rows):
+        # A symmetric matrix of distinct values with a blank diagonal looks just like this.
+        blank_diagonal = table.is_number(top[0]) and set(np.diag(rows)) == {top[0]}
+        plain = top_words or (len(side) > 2 and _is_numbering(side))
+        if blank_diagonal and not plain:
+            raise InputError(
+                f"{table.name}: the first row and column may be labels or values. Write id in "
+                "the top left cell if they are labels, and 0 if they are values."
+            )
+        return True, True
+    if not square and not top[0] and all(top[1:]) and all(side):
+        return True, True
+    has_top = top_words or (square and height == width + 1)
+    has_side = side_words or (square and width == height + 1)
+    if table.has_gaps and not (has_top or has_side):
+        raise InputError(
+            f"{table.name} has empty rows and columns and no labels, so its nodes cannot be "
+            "counted. Remove them, or fill them with 0 or NA if they are nodes."
+        )
+    return has_top, has_side or (has_top and (not top[0] or (square and height == width)))
+
+
+def matrix_of(table: Table, rows: pd.DataFrame, square: bool) -> pd.DataFrame:
+    """A matrix of numbers with the labels that the file gives it, on either side or both."""
+    has_top, has_side = _labelled_sides(table, rows, square)
+    top = rows.iloc[0].tolist()
+    if has_side:
+        top = top[1:] if top[-1] else top[:-1]
     body = rows.iloc[int(has_top) :, int(has_side) :]
     cells = pd.Series(body.to_numpy().ravel(), body.index.repeat(body.shape[1]), dtype=object)
     # Printed matrices often have a dash on the diagonal.
     values = numeric(table.values(cells.mask(cells == "-", "")))
     if values is None:
         words = cells[~cells.map(table.is_number)]
-        where = f", line {words.index[0]}: {words.iloc[0]!r} is" if len(words) else " has cells"
+        where = f", line {words.index[0]}: {words.iloc[0]!r} is" if len(words) else ": a cell is"
         raise InputError(f"{table.name}{where} not a number. na_values= lists words for missing.")
     return pd.DataFrame(
         values.reshape(body.shape),
         rows.iloc[int(has_top) :, 0].tolist() if has_side else None,
-        top[int(has_side) :] if has_top else None,
+        top if has_top else None,
     )
 
 
@@ -138,14 +182,17 @@ def has_header(table: Table, rows: pd.DataFrame) -> bool:
 
 def node_rows(table: Table, named: pd.Index, node_id: str | None) -> pd.DataFrame:
     """A node table under its header. A plain list of ids needs none."""
-    known = (*ID_NAMES, *LABEL_NAMES)
 
     def is_header(row: list[str]) -> bool:
-        return node_id in row if node_id else any(key(cell) in ID_NAMES for cell in row)
+        if node_id:
+            return node_id in row
+        return not NUMBER.fullmatch(row[0]) and any(key(cell) in ID_NAMES for cell in row)
 
-    rows = table.below_title(is_header)
+    # A value such as the state ID is no header: that comes before the first node.
+    holds_node = table.cells.head(TOP_ROWS).isin(named).any(axis=1).to_numpy()
+    rows = table.below_title(is_header, holds_node.argmax() if holds_node.any() else TOP_ROWS)
     first = rows.iloc[0].tolist()
-    if is_header(first) or key(first[0]) in known:
+    if is_header(first) or key(first[0]) in (*ID_NAMES, *LABEL_NAMES):
         return with_header(rows, table.name)
     is_node = first[0] in named or NUMBER.fullmatch(first[0])
     if is_node and len(first) == 1:

@@ -1,7 +1,7 @@
 """Networks from edge lists, adjacency matrices and node tables."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +20,15 @@ from jaxmle.io.table import (
     with_header,
 )
 from jaxmle.networks.convert import from_matrix, tie_states
-from jaxmle.networks.covariates import column_labels, is_numbering, listing, places, row_labels
-from jaxmle.networks.network import Network, node_labels, positions, report
+from jaxmle.networks.covariates import (
+    axis_labels,
+    is_numbering,
+    listing,
+    node_labels,
+    positions,
+    report,
+)
+from jaxmle.networks.network import Network
 
 WEIGHT_NAMES = ("weight", "weights", "value", "count", "strength", "tie", "edge", "column3")
 
@@ -96,21 +103,16 @@ def read_network(
     ties = _read_dyads(path, spelling, layout, header, columns)
     if isinstance(ties, EdgeList):
         named = pd.Index(pd.unique(ties.ends.ravel()))
-        labels, attributes = (
-            (_in_order(named), {})
-            if nodes is None
-            else _read_nodes(nodes, named, node_id, spelling)
-        )
         if nodes is None:
-            _report_lookalikes(named, ties.name)
-        network = _from_edges(
-            ties, labels, directed, attributes, bipartite, _states(ties, weight, threshold, missing)
-        )
+            _report_doubtful_ids(named, ties.name, spelling)
+        labels, attributes = _read_nodes(nodes, named, node_id, spelling)
+        states = _states(ties, weight, threshold, missing)
+        network = _from_edges(ties, labels, directed, attributes, bipartite, states)
     else:
         if weight is not None:
             raise InputError("weight= names a column of an edge list. For a matrix use threshold=.")
-        matrix, attributes = _matrix_with_nodes(ties, nodes, node_id, spelling)
-        network = from_matrix(matrix, directed, attributes, bipartite, threshold, missing)
+        order, attributes = _matrix_nodes(ties, nodes, node_id, spelling)
+        network = from_matrix(ties, order, directed, attributes, bipartite, threshold, missing)
     return network.with_covariates(
         **{name: _covariate(x, network, spelling) for name, x in (covariates or {}).items()}
     )
@@ -122,17 +124,18 @@ def _read_dyads(
     layout: str | None = None,
     header: bool | None = None,
     columns: Sequence[str] | None = None,
-    square: bool = True,
+    covariate_of: Network | None = None,
 ) -> EdgeList | pd.DataFrame:
-    """An edge list, or a matrix as a DataFrame."""
+    """An edge list or a matrix. A covariate is a list only if its header says so."""
     if isinstance(source, pd.DataFrame):
-        return _frame_dyads(source, spelling, layout, columns)
+        return _frame_dyads(source, layout, columns)
     table = read_table(source, spelling)
     rows = table.below_title(lambda row: bool(layouts.named_ends(row, columns)))
     named = columns is not None or bool(layouts.named_ends(rows.iloc[0], None))
-    if layout == "matrix" or (
-        layout is None and not named and (not square or layouts.is_matrix(table, rows))
-    ):
+    if layout is None and not named and (covariate_of or layouts.is_matrix(table, rows)):
+        layout = "matrix"
+    if layout == "matrix":
+        square = covariate_of is None or covariate_of.first_mode is None
         return layouts.matrix_of(table, rows, square)
     if header is None:
         header = named or rows.shape[1] < 2 or layouts.has_header(table, rows)
@@ -142,23 +145,19 @@ def _read_dyads(
 
 
 def _frame_dyads(
-    frame: pd.DataFrame, spelling: Spelling, layout: str | None, columns: Sequence[str] | None
+    frame: pd.DataFrame, layout: str | None, columns: Sequence[str] | None
 ) -> EdgeList | pd.DataFrame:
     if layout is None and columns is None and not layouts.named_ends(frame.columns, None):
         height, width = frame.shape
-        names = set(frame.columns.astype(str))
-        if (
-            height == width
-            and not is_numbering(frame.index)
-            and names == set(map(str, frame.index))
-        ):
+        numbers = sum(dtype.kind in "biuf" for dtype in frame.dtypes)
+        same_labels = set(map(str, frame.columns)) == set(map(str, frame.index[: width + 1]))
+        if same_labels and not is_numbering(frame.index):
             layout = "matrix"
-        elif width > 2 and (width > 3 or width - height in (0, 1)):
-            if all(dtype.kind in "biuf" for dtype in frame.dtypes.iloc[1:]):
-                raise InputError(
-                    "The DataFrame may be an edge list or a matrix, and has no columns source and "
-                    "target. Pass layout='edges', or layout='matrix' with the labels in its index."
-                )
+        elif numbers > 3 or (width > 2 and width - height in (0, 1) and numbers >= height):
+            raise InputError(
+                "The DataFrame may be an edge list or a matrix, and has no columns source and "
+                "target. Pass layout='edges', or layout='matrix' with the labels in its index."
+            )
     if layout == "matrix":
         return frame
     name = "The edge list"
@@ -166,7 +165,10 @@ def _frame_dyads(
 
 
 def _edge_list(
-    edges: pd.DataFrame, columns: Sequence[str] | None, name: str, parse: Any
+    edges: pd.DataFrame,
+    columns: Sequence[str] | None,
+    name: str,
+    parse: Callable[[pd.Series], np.ndarray],
 ) -> EdgeList:
     end_columns = layouts.end_columns(edges, columns, name)
     ends = np.stack([ids(edges[column]) for column in end_columns], axis=1)
@@ -181,12 +183,14 @@ def _edge_list(
     for column in edges.columns.difference([*end_columns, ""], sort=False):
         if (numbers := layouts.numeric(parse(edges[column]))) is not None:
             values[column] = numbers
-        elif key(column) in WEIGHT_NAMES:
-            report(f"{name}: {column!r} is not all numbers, so every row is read as a tie.")
+        else:
+            report(f"{name}: left out the column {column!r}, which is not all numbers.")
     return EdgeList(name, ends, values, edges.index)
 
 
-def _states(edges: EdgeList, weight: str | None, threshold: float | None, missing: Any) -> Any:
+def _states(
+    edges: EdgeList, weight: str | None, threshold: float | None, missing: Any
+) -> np.ndarray:
     """For each row, 1 if it is a tie, 0 if not, and NaN if that is unknown."""
     weights = [column for column in edges.values if key(column) in WEIGHT_NAMES]
     if weight is None and threshold is None and not np.size(missing):
@@ -239,22 +243,29 @@ def _in_order(named: pd.Index) -> pd.Index:
     return node_labels(sorted(named.tolist(), key=rank))
 
 
-def _report_lookalikes(named: pd.Index, name: str) -> None:
+def _report_doubtful_ids(named: pd.Index, name: str, spelling: Spelling) -> None:
     """Without a node table to check against, a second spelling of an id makes a second node."""
-    plain = named.astype(str).str.normalize("NFKC").str.casefold().str.removesuffix(".0")
+    words = [label for label in named.tolist() if not (label.isascii() and label.isdecimal())]
+    if len(words) < len(named) and words and set(words) <= set(spelling.na_values):
+        report(f"{name}: {listing(words)} is read as a node's id, though the others are numbers.")
+    if not words:
+        return
+    plain = named.str.normalize("NFKC").str.casefold().str.replace(r"\.0*$", "", regex=True)
     if plain.has_duplicates:
         alike = named[plain == plain[plain.duplicated()][0]]
         report(f"{name}: ids are text, so {listing(alike)} are read as different nodes.")
 
 
 def _read_nodes(
-    source: Source, named: pd.Index, node_id: str | None, spelling: Spelling
+    source: Source | None, named: pd.Index, node_id: str | None, spelling: Spelling
 ) -> tuple[pd.Index, dict[str, np.ndarray]]:
+    if source is None:
+        return _in_order(named), {}
     if isinstance(source, pd.DataFrame):
         name, parse = "The node table", pd.Series.to_numpy
         frame = distinct_columns(source, name)
         if source.index.name not in frame.columns:
-            index = source.index.name or ("" if is_numbering(source.index) else "id")
+            index = source.index.name or ("" if source.index.dtype.kind in "iu" else "id")
             frame = frame if index in frame.columns else frame.reset_index(names=str(index))
     else:
         table = read_table(source, spelling)
@@ -271,28 +282,29 @@ def _read_nodes(
             f"{name} lacks {listing(absent)}, which the ties name. Its ids, in {column!r}, are "
             f"{listing(labels)}. Add the nodes, correct the ids, or choose a column with node_id=."
         )
+    if len(labels) and key(labels[-1]) in ("total", "sum") and labels[-1] not in named:
+        report(f"{name}: the last row, {labels[-1]!r}, is read as a node. Remove it if it is none.")
     others = frame.columns.difference([column, ""], sort=False)
     return node_labels(labels), {other: parse(frame[other]) for other in others}
 
 
-def _matrix_with_nodes(
+def _matrix_nodes(
     matrix: pd.DataFrame, nodes: Source | None, node_id: str | None, spelling: Spelling
-) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """The adjacency matrix in the order of the node table, and the nodes' attributes."""
+) -> tuple[pd.Index | None, dict[str, np.ndarray]]:
+    """The ids and attributes in an adjacency matrix's node table."""
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"An adjacency matrix is square, but this has shape {matrix.shape}. "
             "Save a two-mode network as an edge list, and pass nodes= and bipartite=."
         )
     if nodes is None:
-        return matrix, {}
-    rows, columns = row_labels(matrix), column_labels(matrix)
+        return None, {}
+    rows, _ = axis_labels(matrix)
     named = pd.Index([]) if is_numbering(rows) else rows.astype(str)
     labels, attributes = _read_nodes(nodes, named, node_id, spelling)
     if len(labels) != len(matrix):
         raise InputError(f"The matrix has {len(matrix)} nodes, but the node table {len(labels)}.")
-    ordered = matrix.iloc[places(labels, rows, "The matrix"), places(labels, columns, "The matrix")]
-    return ordered.set_axis(labels).set_axis(labels, axis=1), attributes
+    return labels, attributes
 
 
 def _covariate(source: Any, network: Network, spelling: Spelling) -> Any:
@@ -300,7 +312,7 @@ def _covariate(source: Any, network: Network, spelling: Spelling) -> Any:
     is_list = isinstance(source, pd.DataFrame) and layouts.named_ends(source.columns, None)
     if not is_list and not isinstance(source, str | os.PathLike):
         return source
-    dyads = _read_dyads(source, spelling, square=False)
+    dyads = _read_dyads(source, spelling, covariate_of=network)
     if not isinstance(dyads, EdgeList):
         return dyads
     if len(dyads.values) > 1:

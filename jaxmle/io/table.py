@@ -1,10 +1,10 @@
-"""Tables as people save them: the separator, a title above the header, and the spelling of values."""
+"""Tables as people save them: the separator, a title above the header, the spelling of values."""
 
 import csv
 import io
 import os
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.network import report
+from jaxmle.networks.covariates import report
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -24,7 +24,8 @@ OTHER_FORMATS = re.compile(
     r"|np[yz]|pkl|pickle|parquet|dta|sav|zip|gz|bz2|xz)",
     re.IGNORECASE,
 )
-NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
+TYPESET = str.maketrans({"−": "-", "\xa0": "", "\u202f": ""})  # the minus, and thin thousands
+NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,43 +46,49 @@ class Table:
     cells: pd.DataFrame
     sep: str
     spelling: Spelling
+    has_gaps: bool  # a row and a column of empty cells were left out
 
-    def below_title(self, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
+    def below_title(
+        self, is_header: Callable[[list[str]], bool], within: int = TOP_ROWS
+    ) -> pd.DataFrame:
         """The rows from the header on, or from the first row of data if there is no header."""
         rows = self.cells.head(TOP_ROWS).to_numpy().tolist()
-        start = next((i for i, row in enumerate(rows) if is_header(row)), None)
-        filled = [sum(map(bool, row)) for row in rows]
-        known = start is not None
-        if start is None:
-            start = next((i for i, count in enumerate(filled) if count > 1), 0)
+        header = next((i for i, row in enumerate(rows[:within]) if is_header(row)), None)
+        titles = next((i for i, row in enumerate(rows) if not self._is_title(row)), 0)
+        start = titles if header is None else header
+        if not start:
+            return self.cells
         # Above a known header, a lone cell is surely a title. Anything else may have been data.
-        if start and not (known and max(filled[:start]) == 1):
-            report(
-                f"{self.name}: skipped the lines above line {self.cells.index[start]} as a title."
-            )
-        return _filled(self.cells.iloc[start:]) if start else self.cells
+        if header is None or header > titles:
+            report(f"{self.name}: skipped what is above line {self.cells.index[start]} as a title.")
+        return _filled(self.cells.iloc[start:])
+
+    def _is_title(self, row: list[str]) -> bool:
+        is_comment = re.match(r"[#%]+ ", " ".join(row))
+        return bool(is_comment) or not (any(row[1:]) or self.is_number(row[0]))
 
     def is_number(self, cell: str) -> bool:
         """Whether this cell holds a number, a truth value or nothing."""
         blank = not cell or cell in self.spelling.na_values
-        return blank or cell.upper() in ("TRUE", "FALSE") or bool(NUMBER.fullmatch(cell))
+        return (
+            blank
+            or cell.upper() in ("TRUE", "FALSE")
+            or bool(NUMBER.fullmatch(cell.translate(TYPESET)))
+        )
 
     def values(self, column: pd.Series) -> np.ndarray:
         """A column as booleans, numbers or text, with NaN or None where a value is missing."""
         codes, words = pd.factorize(column.mask(column.isin(["", *self.spelling.na_values])))
         parsed = self._parse(words.tolist(), column)
         if (codes < 0).any():
-            numeric = parsed.dtype.kind in "iuf"
-            parsed = (
-                np.append(parsed, np.nan) if numeric else np.append(parsed.astype(object), None)
-            )  # type: ignore[arg-type]
+            parsed = np.append(parsed, np.array([np.nan if parsed.dtype.kind in "if" else None]))
         return parsed[codes]
 
     def _parse(self, words: list[str], column: pd.Series) -> np.ndarray:
         if words and all(word.upper() in ("TRUE", "FALSE") for word in words):
             return np.array([word.upper() == "TRUE" for word in words])
         text = np.array(words, object)
-        plain = [word.replace("−", "-") for word in words]
+        plain = [word if word.isascii() else word.translate(TYPESET) for word in words]
         if not all(map(NUMBER.fullmatch, plain)):
             return text
         if "," in (joined := "".join(plain)) or "." in joined:
@@ -91,10 +98,12 @@ class Table:
             if not all(grouped.fullmatch(word) for word in plain if group in word):
                 return text
             plain = [word.replace(group, "").replace(decimal, ".") for word in plain]
-        parsed = pd.to_numeric(np.array(plain, object), errors="coerce")
+        try:
+            parsed = np.array(plain, float if re.search("[.,a-zA-Z]", joined) else np.int64)
+        except (ValueError, OverflowError):
+            return text
         # Codes such as 01 and 1, which differ only as text, must not become one level.
-        merges = len(pd.unique(parsed)) < len(words) and all(map(str.isdigit, words))
-        return text if merges or pd.isna(parsed).any() else parsed
+        return text if joined.isdigit() and len(pd.unique(parsed)) < len(words) else parsed
 
     def _decimal(self, words: list[str], column: pd.Series) -> str:
         """The decimal mark of a column, from any value that can be read only one way."""
@@ -109,8 +118,8 @@ class Table:
         if (mark == ",") == (self.sep == ";"):
             return mark
         raise InputError(
-            f"{self.name}, line {column.str.replace('−', '-').eq(doubtful).idxmax()}: the {mark!r} "
-            f"in {doubtful} may mark decimals or thousands. Pass decimal='.' or decimal=','."
+            f"{self.name}, line {column.str.translate(TYPESET).eq(doubtful).idxmax()}: the "
+            f"{mark!r} in {doubtful} may mark decimals or thousands. Pass decimal='.' or ','."
         )
 
 
@@ -129,7 +138,8 @@ def read_table(path: str | os.PathLike[str], spelling: Spelling) -> Table:
     if OTHER_FORMATS.fullmatch(file.suffix):
         raise unsupported
     try:
-        text = file.read_text(spelling.encoding)
+        # An accented letter has two spellings in Unicode, which must be one id.
+        text = unicodedata.normalize("NFC", file.read_text(spelling.encoding))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (UnicodeError, LookupError) as error:
@@ -161,7 +171,8 @@ def read_table(path: str | os.PathLike[str], spelling: Spelling) -> Table:
     cells = _filled(pd.DataFrame(stripped, pd.RangeIndex(1, len(cells) + 1), dtype=object))
     if cells.empty:
         raise InputError(f"{path} is empty.")
-    return Table(str(path), cells, sep, spelling)
+    has_gaps = cells.shape[1] < width and any(not line.strip(f'{sep}" ') for line in top)
+    return Table(str(path), cells, sep, spelling, has_gaps)
 
 
 def _split(lines: list[str], sep: str) -> list[list[str]]:
@@ -172,14 +183,9 @@ def _split(lines: list[str], sep: str) -> list[list[str]]:
 def _separator(lines: list[str]) -> str:
     """The separator that splits most lines. Commas and spaces also occur inside cells, so they
     come last."""
-    splits = Counter({sep: sum(len(row) > 1 for row in _split(lines, sep)) for sep in "\t;|, "})
-    spaces = splits.pop(" ")
-    best, count = splits.most_common(1)[0]
-    return (
-        " "
-        if 2 * count < spaces == len(lines) or 0 == count < spaces - 1 > len(lines) - 5
-        else best
-    )
+    splits = {sep: sum(len(row) > 1 for row in _split(lines, sep)) for sep in "\t;|, "}
+    best = max("\t;|,", key=splits.__getitem__)
+    return " " if 2 * splits[best] < splits[" "] == len(lines) else best
 
 
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:

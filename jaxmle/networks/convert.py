@@ -9,15 +9,16 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError
 from jaxmle.networks.covariates import (
-    column_labels,
+    axis_labels,
     is_graph,
     is_sparse,
     listing,
+    node_labels,
     numbers,
     places,
-    row_labels,
+    report,
 )
-from jaxmle.networks.network import Network, node_labels, report
+from jaxmle.networks.network import Network
 
 
 def as_network(
@@ -53,7 +54,7 @@ def as_network(
         raise InputError(f"{obj!r} has one mode. Pass bipartite= where it is made or read.")
     if is_graph(obj):
         return _from_graph(obj, directed, bipartite, threshold, missing)
-    return from_matrix(obj, directed, {}, bipartite, threshold, missing)
+    return from_matrix(obj, None, directed, {}, bipartite, threshold, missing)
 
 
 def tie_states(values: np.ndarray, threshold: float | None, missing: Any) -> np.ndarray:
@@ -106,15 +107,16 @@ def _columns(records: list[dict[Any, Any]]) -> dict[str, list[Any]]:
 
 def from_matrix(
     matrix: Any,
+    nodes: pd.Index | None,
     directed: bool | None,
     attributes: Mapping[str, Any],
     bipartite: str | None,
     threshold: float | None,
     missing: Any,
 ) -> Network:
-    """The network of an adjacency matrix, by the rules of `as_network`."""
+    """The network of an adjacency matrix, by the rules of `as_network`, in the order of `nodes`."""
     labels, cells, values = _cells(matrix)
-    if (threshold is not None and np.less(threshold, 0)) or np.isin(0, missing):
+    if tie_states(np.zeros(1), threshold, missing)[0] != 0:
         raise InputError("In a matrix 0 means no tie: threshold= and missing= cannot change that.")
     states = tie_states(values, threshold, missing)
     off_diagonal = cells[:, 0] != cells[:, 1]
@@ -133,7 +135,11 @@ def from_matrix(
         directed = folded is None
         if folded is not None:
             tied, unknown = folded[0] | (tied & ~off_diagonal), folded[1]
-    weights = {} if threshold is None else {"weight": values[tied]}
+    weights = {}
+    if threshold is not None:
+        weights["weight"] = values[tied] if directed else _agreed(cells, values, tied, len(labels))
+    if nodes is not None:  # only now, since another order would scatter a triangle
+        labels, cells = nodes, np.argsort(places(nodes, labels, "The matrix"))[cells]
     return Network._from_positions(
         labels, cells[tied], directed, attributes, bipartite, cells[unknown], weights
     )
@@ -149,8 +155,9 @@ def _cells(matrix: Any) -> tuple[pd.Index, np.ndarray, np.ndarray]:
         )
     labels = pd.RangeIndex(array.shape[0])
     if isinstance(matrix, pd.DataFrame):
-        labels = node_labels(row_labels(matrix))
-        array = array[:, places(labels, column_labels(matrix), "The matrix's header")]
+        side, top = axis_labels(matrix)
+        labels = node_labels(side)
+        array = array[:, places(labels, top, "The matrix's header")]
     if is_sparse(array):
         from scipy.sparse import find
 
@@ -170,20 +177,20 @@ def _fold(
     for half in (i < j, i > j):
         if (unknown & half).sum() == size * (size - 1) // 2:
             return tied, unknown & ~half
-    for half in (i < j, i > j):
-        if not ((tied | unknown) & half).any() and not _has_blank_row(i[unknown], size):
-            if may_direct and tied.any():
-                report(
-                    "Only one triangle of the matrix is filled, so it is read as undirected. "
-                    "as_network(matrix, directed=...) says which is meant."
-                )
-            return tied, unknown
     keys, mirror = i * size + j, j * size + i
     mirror_unknown = np.isin(mirror, keys[unknown])
     one_way = tied & ~mirror_unknown & ~np.isin(mirror, keys[tied])
-    if one_way.any():
+    if not one_way.any():
+        tied = tied & (i < j)
+    elif (i < j)[tied].all() or (i > j)[tied].all():
         if may_direct:
-            return None
+            report(
+                "Only one triangle of the matrix is filled, so it is read as undirected. "
+                "as_network(matrix, directed=...) says which is meant."
+            )
+    elif may_direct:
+        return None
+    else:
         raise InputError(
             f"The matrix has the tie {tuple(labels[cells[one_way][0]].tolist())} but not its "
             "reverse. Pass directed=True, or make the matrix symmetric."
@@ -193,9 +200,17 @@ def _fold(
             f"{(unknown & ~mirror_unknown).sum():,} dyads are missing in one direction only. The "
             "network is read as undirected, with those dyads unknown. directed=True keeps both."
         )
-    return tied & ~mirror_unknown & (i < j), unknown
+    return tied & ~mirror_unknown, unknown
 
 
-def _has_blank_row(rows_of_unknown: np.ndarray, size: int) -> bool:
-    """A first or last node that did not respond fills one triangle, but is not half a matrix."""
-    return bool((np.bincount(rows_of_unknown) == size - 1).any())
+def _agreed(cells: np.ndarray, values: np.ndarray, tied: np.ndarray, size: int) -> np.ndarray:
+    """The weights of undirected ties, or NaN where the two halves give different ones."""
+    i, j = cells.T
+    other = pd.Series(values, j * size + i).reindex((i * size + j)[tied]).to_numpy()
+    differs = ~np.isnan(other) & ~np.isclose(values[tied], other, rtol=1e-6, atol=0)
+    if differs.any():
+        report(
+            f"{differs.sum():,} ties have two different weights, so 'weight' is NaN for them. "
+            "Pass directed=True, or make the matrix symmetric."
+        )
+    return np.where(differs, np.nan, values[tied])

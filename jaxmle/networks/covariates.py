@@ -1,6 +1,7 @@
-"""Values on nodes and on dyads, matched to a network's nodes by label."""
+"""Node labels, and values on nodes and on dyads matched to them."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -31,6 +32,34 @@ def is_sparse(value: object) -> bool:
 def read_only(array: np.ndarray) -> np.ndarray:
     array.flags.writeable = False
     return array
+
+
+def report(message: str) -> None:
+    """Tell the user what was done to their data."""
+    warnings.warn(message, stacklevel=2)
+
+
+def positions(pairs: np.ndarray, labels: pd.Index) -> np.ndarray:
+    """Pairs of node labels as pairs of node positions."""
+    ends = pd.Index(pairs.ravel(), dtype=pairs.dtype, tupleize_cols=False)
+    found = labels.get_indexer(ends)
+    if (found < 0).any():
+        raise InputError(
+            f"The ties name {listing(ends[found < 0].unique())}, not among the nodes "
+            f"({listing(labels)}). Add the missing nodes, or correct the ids."
+        )
+    return found.reshape(-1, 2)
+
+
+def node_labels(labels: Iterable[Any]) -> pd.Index:
+    """Node ids as an index, checked to be present and distinct."""
+    index = pd.Index(labels if type(labels) is pd.Index else list(labels), tupleize_cols=False)
+    if index.hasnans:
+        raise InputError("A node's id is missing. Give every node one.")
+    if index.has_duplicates:
+        repeated = listing(index[index.duplicated()].unique())
+        raise InputError(f"The node ids {repeated} appear more than once. List each node once.")
+    return index
 
 
 def is_numbering(index: pd.Index) -> bool:
@@ -79,7 +108,7 @@ def node_values(name: str, values: Any, labels: pd.Index) -> np.ndarray:
         values = np.fromiter(values, object)
     if len(values) != len(labels):
         raise InputError(f"{what} has {len(values)} values for {len(labels)} nodes.")
-    return read_only(values if values.dtype.kind in "biuf" else _narrowed(values.astype(object)))
+    return read_only(values if values.dtype.kind in "biufmM" else _narrowed(values.astype(object)))
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
@@ -109,16 +138,12 @@ def numbers(value: Any, what: str) -> np.ndarray:
         ) from error
 
 
-def row_labels(frame: pd.DataFrame) -> pd.Index:
-    """The labels of a square table's rows, which follow the columns if they have none."""
-    if is_numbering(frame.index) and set(frame.columns.astype(str)) != set(frame.index.astype(str)):
-        return frame.columns
-    return frame.index
-
-
-def column_labels(frame: pd.DataFrame) -> pd.Index:
-    """The labels of a square table's columns, which follow the rows if they have none."""
-    return row_labels(frame.iloc[:0].T.reindex(columns=frame.index))
+def axis_labels(frame: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
+    """The labels of a square table's rows and columns. A side with none follows the other."""
+    rows, columns = frame.index, frame.columns
+    if set(rows.astype(str)) == set(columns.astype(str)):
+        return rows, columns
+    return columns if is_numbering(rows) else rows, rows if is_numbering(columns) else columns
 
 
 def dyad_values(
@@ -126,14 +151,14 @@ def dyad_values(
 ) -> np.ndarray:
     """A finite (size, size) matrix in node order: zero where no tie can be, and symmetric if the
     network is undirected."""
-    matrix = _aligned(value, labels, first_mode, what)
-    np.fill_diagonal(matrix, 0)
-    if first_mode is not None:
-        matrix[first_mode[:, None] == first_mode] = 0
+    matrix, written = _aligned(value, labels, first_mode, what)
+    side = np.arange(len(labels)) if first_mode is None else first_mode
+    possible = side[:, None] != side
+    matrix[~possible] = 0
     if not directed:
-        # A two-mode matrix has its halves in the two blocks, wherever its nodes stand.
-        halves = [] if first_mode is None else [first_mode[:, None] & ~first_mode]
-        matrix = _mirrored(matrix, [*halves, np.tri(len(labels), k=-1, dtype=bool)])
+        # Either triangle, as it was written, may be left out. So may a block of a two-mode matrix.
+        halves = [(order[:, None] > order) & possible for order in (*written, side)]
+        matrix = _mirrored(matrix, halves)
     if not np.isfinite(matrix).all():
         bad = np.argwhere(~np.isfinite(matrix))
         raise InputError(
@@ -154,14 +179,17 @@ def dyad_values(
     return read_only((matrix + matrix.T) / 2)
 
 
-def _aligned(value: Any, labels: pd.Index, first_mode: np.ndarray | None, what: str) -> np.ndarray:
+def _aligned(
+    value: Any, labels: pd.Index, first_mode: np.ndarray | None, what: str
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The matrix in node order, and where the nodes stood in the rows and columns as given."""
     matrix = numbers(value.toarray() if is_sparse(value) else value, what).astype(float)
     size = len(labels)
     if matrix.shape == (size, size):
         if not isinstance(value, pd.DataFrame):
-            return matrix
-        rows, columns = row_labels(value), column_labels(value)
-        return matrix[np.ix_(places(labels, rows, what), places(labels, columns, what))]
+            return matrix, [np.arange(size)]
+        written = [places(labels, axis, what) for axis in axis_labels(value)]
+        return matrix[np.ix_(*written)], written
     needed = f"{(size, size)}"
     if first_mode is not None:
         first, second = labels[first_mode], labels[~first_mode]
@@ -171,7 +199,7 @@ def _aligned(value: Any, labels: pd.Index, first_mode: np.ndarray | None, what: 
                 matrix = matrix[np.ix_(rows, places(second, value.columns, what))]
             whole = np.zeros((size, size))
             whole[np.ix_(first_mode, ~first_mode)] = matrix
-            return whole + whole.T
+            return whole + whole.T, []
         needed += f" or {(len(first), len(second))}"
     raise InputError(
         f"{what} has shape {matrix.shape}, but a network of {size} nodes needs {needed}."

@@ -1,9 +1,9 @@
 """A network on the host: its nodes, its ties, and what is known about both."""
 
 import copy
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass
+from numbers import Real
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.covariates import dyad_values, is_graph, listing, node_values, read_only
+from jaxmle.networks.covariates import (
+    dyad_values,
+    is_graph,
+    listing,
+    node_labels,
+    node_values,
+    positions,
+    read_only,
+    report,
+)
 
 MOST_NODES = 2**31 - 1  # positions are int32
 
@@ -323,6 +332,11 @@ class Network:
 
     def _aligned(self, value: Any, what: str) -> np.ndarray:
         if is_graph(value):
+            if any("weight" in data for _, _, data in value.edges(data=True)):
+                report(
+                    f"{what} counts 1 for each edge of the graph. For its weights, pass "
+                    "networkx.to_pandas_adjacency(graph)."
+                )
             value = Network(list(value.edges()), labels=value, directed=value.is_directed())
         if isinstance(value, Network):
             value = pd.DataFrame(value.to_sparse().toarray(), value.labels, value.labels)
@@ -342,49 +356,21 @@ class Network:
             report(f"Left out {unknown}, which only to_sparse can show.")
 
 
-def report(message: str) -> None:
-    """Tell the user what was done to their data."""
-    warnings.warn(message, stacklevel=2)
-
-
-def positions(pairs: np.ndarray, labels: pd.Index) -> np.ndarray:
-    """Pairs of node labels as pairs of node positions."""
-    ends = pd.Index(pairs.ravel(), dtype=pairs.dtype, tupleize_cols=False)
-    found = labels.get_indexer(ends)
-    if (found < 0).any():
-        raise InputError(
-            f"The ties name {listing(ends[found < 0].unique())}, not among the nodes "
-            f"({listing(labels)}). Add the missing nodes, or correct the ids."
-        )
-    return found.reshape(-1, 2)
-
-
-def node_labels(labels: Iterable[Any]) -> pd.Index:
-    """Node ids as an index, checked to be present and distinct."""
-    index = pd.Index(labels if type(labels) is pd.Index else list(labels), tupleize_cols=False)
-    if index.hasnans:
-        raise InputError("A node's id is missing. Give every node one.")
-    if index.has_duplicates:
-        repeated = listing(index[index.duplicated()].unique())
-        raise InputError(f"The node ids {repeated} appear more than once. List each node once.")
-    return index
-
-
 def _pairs(ties: Any) -> np.ndarray:
-    if hasattr(ties, "__array__"):
-        pairs = np.asarray(ties)
-    elif isinstance(ties, Iterable) and not isinstance(ties, str):
-        pairs = np.array(list(ties), dtype=object)
-    else:
+    if isinstance(ties, str) or not isinstance(ties, Iterable):
         raise InputError(f"Ties are pairs of nodes, not {ties!r}. read_network reads a file.")
-    if not pairs.size:
+    rows: Any = np.asarray(ties) if hasattr(ties, "__array__") else list(ties)
+    if not len(rows):
         return np.empty((0, 2), np.int64)
-    if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise InputError(
-            f"Ties are pairs of nodes, as in [(0, 1)], but these have shape {pairs.shape}. "
-            "as_network reads an adjacency matrix or a graph."
-        )
-    return pairs if pairs.dtype.kind in "iu" else pairs.astype(object)
+    if isinstance(rows, np.ndarray) and rows.shape[1:] == (2,):
+        return rows if rows.dtype.kind in "iu" else rows.astype(object)
+    for row in rows:
+        if isinstance(row, str) or not isinstance(row, Sized) or len(row) != 2:
+            raise InputError(
+                f"Ties are pairs of nodes, as in [(0, 1)], but one is {row!r}. "
+                "as_network reads an adjacency matrix or a graph."
+            )
+    return np.fromiter((end for pair in rows for end in pair), object).reshape(-1, 2)
 
 
 def _nodes(
@@ -405,7 +391,7 @@ def _nodes(
         return node_labels(column.keys())
     if np.ndim(column) and not any(isinstance(label, str) for label in named):
         return pd.RangeIndex(np.shape(column)[0])
-    return node_labels(sorted(named, key=lambda x: (isinstance(x, str), x is None, x)))
+    return node_labels(sorted(named, key=lambda x: ("", x) if isinstance(x, Real) else (str(x), 0)))
 
 
 def _count(number: int, noun: str) -> str:
