@@ -250,7 +250,11 @@ def _report_doubtful_ids(named: pd.Index, name: str, spelling: Spelling) -> None
         report(f"{name}: {listing(words)} is read as a node's id, though the others are numbers.")
     if not words:
         return
-    plain = named.str.normalize("NFKC").str.casefold().str.replace(r"\.0*$", "", regex=True)
+    plain = named.str.normalize("NFKC").str.casefold().str.removesuffix(".")
+    # R and pandas may write the id 100000 as 1e+05 or 100000.0 in one column only.
+    floats = plain[plain.str.fullmatch(r"\d+(\.0+|(\.\d+)?e\+?\d\d?)")]
+    whole = {label: f"{float(label):.0f}" for label in floats}
+    plain = pd.Index([whole.get(label, label) for label in plain.tolist()])
     if plain.has_duplicates:
         alike = named[plain == plain[plain.duplicated()][0]]
         report(f"{name}: ids are text, so {listing(alike)} are read as different nodes.")

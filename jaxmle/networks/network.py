@@ -247,7 +247,7 @@ class Network:
         if self.first_mode is None:
             facts.append("directed" if self.directed else "undirected")
         else:
-            facts.append(f"two-mode {self.first_mode.sum()} × {(~self.first_mode).sum()}")
+            facts.append(f"two-mode {self.first_mode.sum()} by {(~self.first_mode).sum()}")
         held = {"attributes": self._attributes, "covariates": self._covariates}
         names = "".join(f"; {kind}: {', '.join(each)}" for kind, each in held.items() if each)
         return f"Network({', '.join(facts)}{names})"

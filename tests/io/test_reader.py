@@ -123,6 +123,8 @@ def test_rows_of_weight_zero_are_not_ties(file):
         ("from,to,liked\na,b,0\n", "every row is a tie"),
         ("from,to,kind\na,b,foe\n", "left out the column 'kind'"),
         ("from,to\nBo,a\nBO,a\n", "'Bo', 'BO' are read as different"),
+        ("from,to\n1,1e+05\n100000,2\n", "'100000' are read as different"),
+        ("from,to\n1,2.0\n2,3.0\n", "'2.0', '2' are read as different"),
         ("from,to\n1,2\n1,NA\n", "'NA' is read as a node"),
         ("# made in 2024\n# two ties\n1 2\n2 3\n", "above line 3"),
     ],
