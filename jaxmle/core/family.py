@@ -1,0 +1,122 @@
+"""What the samplers and the estimator need to know about a model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmle.core.errors import InputError
+
+
+class Conditionals(NamedTuple):
+    """The data as a logistic regression: P(site on | the rest) = sigmoid(η · change).
+
+    A row stands for `on` sites that are on in the data and `off` sites that are off. The counts
+    may be estimates from a sample of the sites.
+    """
+
+    change: Array
+    on: Array
+    off: Array
+
+
+class Family(eqx.Module):
+    """An exponential family p(x) ∝ h(x) exp(η(θ) · s(x)), with a Markov chain that samples it.
+
+    A family is a pytree. It holds the data set that it was made from, where its chains start.
+    """
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int:
+        """The length of θ."""
+
+    @property
+    def observations(self) -> Array | int:
+        """How many independent states the data hold. Observed statistics are their mean."""
+        return 1
+
+    def natural(self, theta: Array) -> Array:
+        """The natural parameter η(θ)."""
+        return theta
+
+    def checked(self, theta: Array, name: str) -> Array:
+        """`theta`, unless it has the wrong shape for a parameter of this family."""
+        if theta.shape != (self.parameters,):
+            raise InputError(
+                f"{name} has shape {theta.shape}, but the model has {self.parameters} parameters."
+            )
+        return theta
+
+    @abstractmethod
+    def start(self) -> Any:
+        """The state of a chain that sits at the data."""
+
+    @abstractmethod
+    def statistics(self, state: Any) -> Array:
+        """The statistics s(x) of a chain's state."""
+
+    def observed(self, start: Any) -> Array:
+        """The statistics of the data, given the result of `start()`."""
+        return self.statistics(start)
+
+    def tune(self, eta: Array) -> Any:
+        """Whatever `step` needs that depends on η and not on the state."""
+        return eta
+
+    @abstractmethod
+    def step(self, tuning: Any, state: Any, words: Array) -> Any:
+        """One transition that leaves the model invariant, driven by eight random uint32."""
+
+    @property
+    @abstractmethod
+    def sweep(self) -> Array:
+        """Roughly how many steps renew the state once."""
+
+    @abstractmethod
+    def conditionals(self, start: Any, key: Array) -> Conditionals:
+        """The rows of the data's pseudo-likelihood."""
+
+    @property
+    def independent(self) -> Array:
+        """A mask of the parameters that leave the sites independent if all others are zero."""
+        return jnp.zeros(self.parameters, bool)
+
+    def escaped(self, state: Any) -> Array:
+        """Whether a chain is so far from the data that an estimator need not follow it."""
+        return jnp.asarray(False)
+
+    def full(self, state: Any) -> Array:
+        """Whether a chain has outgrown its arrays, so that its draws are void."""
+        return jnp.asarray(False)
+
+    def enlarged(self) -> "Family":
+        """The same family with more room in its states."""
+        return self
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A model joined to a data set: the family, and the labels that a pytree cannot hold."""
+
+    family: Family
+    names: tuple[str, ...]
+    """The names of the parameters."""
+    statistic_names: tuple[str, ...]
+    description: str
+    """The model and the data in a few words, for the heading of a summary."""
+
+
+class Model(ABC):
+    """A description of a family, free of data."""
+
+    @abstractmethod
+    def bind(self, data: Any) -> Problem:
+        """Check the data and join the model to it."""
+
+    def on(self, data: Any) -> Family:
+        """The family for this data set, for the functional core."""
+        return self.bind(data).family

@@ -1,0 +1,140 @@
+"""The tricks that make a Markov chain fast under XLA, each with its reason.
+
+Results are the same without any of them. Code that runs once per step should also follow one
+rule: write to an array first and read it afterwards. In the other order XLA copies the array at
+every step. So a step ends by working out its `Write`s, and the next one begins by doing them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.custom_batching import sequential_vmap
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.typing import ArrayLike
+
+Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def on_cpu() -> bool:
+    """Whether computations go to the CPU unless told otherwise."""
+    return jax.default_backend() == "cpu"
+
+
+def native(function: Function) -> Function:
+    """Compile a loop of scalar operations as one machine-code function, on the CPU.
+
+    XLA otherwise dispatches each small operation by itself, which is ten times slower. The hint
+    is undocumented. Under `vmap` the members run one after another, because in lockstep every
+    chain would wait for the longest inner loop of any chain.
+    """
+
+    @jax.jit
+    def reading_all(*arguments: Any) -> Any:
+        # XLA aborts the process if such a function has a parameter that it never reads.
+        leaves = [leaf for leaf in jax.tree.leaves(arguments) if leaf.size]
+        return function(*arguments), [leaf[(0,) * leaf.ndim] == 0 for leaf in leaves]
+
+    def dispatch(*arguments: Any) -> Any:
+        if not on_cpu():
+            return function(*arguments)
+        return sequential_vmap(lambda *given: _hinted(reading_all(*given)))(*arguments)[0]
+
+    return dispatch  # type: ignore[return-value]
+
+
+def _hinted(result: Value) -> Value:
+    return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
+
+
+def _sealed(function: Function) -> Function:
+    """Hint a part of a `native` function too, where XLA needs that.
+
+    From JAX 0.12 on, XLA drops the hint if it sees two independent operations on large arrays,
+    hoping to run them in parallel. It does not look into a part that has its own hint.
+    """
+    if jax.__version_info__ < (0, 12) or not on_cpu():
+        return function
+    return lambda *arguments: _hinted(jax.jit(function)(*arguments))  # type: ignore[return-value]
+
+
+def repeat(times: ArrayLike, body: Callable[[Array, Value], Value], state: Value) -> Value:
+    """`lax.fori_loop` from 0, for use inside a `native` function."""
+    stop = jnp.asarray(times, jnp.int32)
+    return lax.fori_loop(jnp.int32(0), stop, _sealed(body), state)
+
+
+def repeat_while(
+    going: Callable[[Value], Array], body: Callable[[Value], Value], state: Value
+) -> Value:
+    """`lax.while_loop`, for use inside a `native` function."""
+    return lax.while_loop(going, _sealed(body), state)
+
+
+def _corner(array: Array, index: tuple[ArrayLike, ...]) -> list[Array]:
+    return [jnp.asarray(i, jnp.int32) for i in index + (0,) * (array.ndim - len(index))]
+
+
+def get(array: Array, *index: ArrayLike) -> Array:
+    """`array[index]` for scalar indices, without the code that wraps negative ones around."""
+    rest = array.shape[len(index) :]
+    shape = (1,) * len(index) + rest
+    block = lax.dynamic_slice(array, _corner(array, index), shape, allow_negative_indices=False)
+    return lax.reshape(block, rest)
+
+
+def put(array: Array, value: ArrayLike, *index: ArrayLike) -> Array:
+    """`array.at[index].set(value)` as an update in place, where `.at` would be a scatter."""
+    block = jnp.asarray(value, array.dtype).reshape((1,) * len(index) + array.shape[len(index) :])
+    return lax.dynamic_update_slice(
+        array, block, _corner(array, index), allow_negative_indices=False
+    )
+
+
+def once(value: Value) -> Value:
+    """`value`, computed here and not again.
+
+    XLA otherwise repeats a cheap chain of operations inside every use of its result, writes to
+    arrays included, which it then has to copy. It cannot look into a call that is not inlined.
+    """
+    if not on_cpu():
+        return value
+    return set_xla_metadata(jax.jit(lax.optimization_barrier)(value), inlineable="false")
+
+
+class Write(NamedTuple):
+    """`array[index] = value`, worked out in one step and done at the start of the next."""
+
+    value: Array
+    index: tuple[Array, ...]
+
+
+def written(array: Array, writes: Sequence[Write]) -> Array:
+    """The array after these writes, in order."""
+    for write in writes:
+        array = put(array, write.value, *write.index)
+    return once(array)
+
+
+def choose(condition: Array, first: Value, second: Value) -> Value:
+    """`first` if `condition`, else `second`, for pytrees of arrays."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), first, second)
+
+
+def bucket(size: int, least: int = 32) -> int:
+    """Round up to `least` times 1, 2, 3, 4, 6, 8, 12, ..., so that similar sizes share code."""
+    units = max(-(-size // least), 1)
+    power = 1 << (units - 1).bit_length()
+    return least * (power * 3 // 4 if power * 3 // 4 >= units else power)
+
+
+def padded(array: np.ndarray, axes: int = 1, least: int = 32) -> Any:
+    """Extend the leading `axes` of a host array with zeros, to their buckets."""
+    shape = tuple(bucket(size, least) for size in array.shape[:axes]) + array.shape[axes:]
+    result = np.zeros(shape, array.dtype)
+    result[tuple(slice(size) for size in array.shape)] = array
+    return result

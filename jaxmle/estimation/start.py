@@ -1,0 +1,77 @@
+"""Where the search starts, and in which units it measures, both from the pseudo-likelihood."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.linalg import solve_triangular
+
+from jaxmle.core.family import Conditionals, Family
+from jaxmle.estimation.maximise import newton
+
+
+class Start(NamedTuple):
+    guess: Array
+    """The maximum pseudo-likelihood estimate, kept finite."""
+    refuge: Array
+    """The fit with independent sites, at which no chain runs away."""
+    units: Array
+    """A step `units @ u` with |u| = 1 changes no site's log-odds by much more than 1."""
+
+
+def pseudo_log_likelihood(eta: Array, rows: Conditionals) -> Array:
+    """Σ log P(site as observed | the rest), over all sites (Besag 1975)."""
+    log_odds = rows.change @ eta
+    return (rows.on * log_odds - (rows.on + rows.off) * jax.nn.softplus(log_odds)).sum()
+
+
+def _inverse_root(matrix: Array) -> Array:
+    """R with Rᵀ matrix R = 1, nearly. It is large but finite where the matrix is singular."""
+    diagonal = jnp.diag(matrix)
+    floor = jnp.where(diagonal > 0, jnp.finfo(matrix.dtype).eps ** 0.7 * diagonal, 1)
+    lower = jnp.linalg.cholesky(matrix + jnp.diag(floor))
+    return solve_triangular(lower, jnp.eye(len(matrix)), lower=True).T
+
+
+def _units(change: Array) -> Array:
+    """Coordinates in which the largest rows of `change` have length about 1.
+
+    These are the first iterations for the smallest ellipsoid around the rows (Titterington 1976).
+    The result does not depend on the scale or the origin of any covariate.
+    """
+
+    def reweight(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        root = _inverse_root(change.T @ (carry[0][:, None] * change))
+        return carry[0] * ((change @ root) ** 2).sum(1), root
+
+    return lax.fori_loop(0, 4, reweight, (jnp.ones(len(change)), jnp.eye(change.shape[1])))[1]
+
+
+def start(family: Family, rows: Conditionals) -> Start:
+    """Fit the pseudo-likelihood, first with independent sites and then in full.
+
+    A weak prior keeps both finite: that the pseudo-likelihood has no maximum says nothing about
+    the likelihood.
+    """
+    size = family.parameters
+    zero = jnp.zeros(size)
+    change = rows.change @ jax.jacfwd(family.natural)(zero)
+    units = _units(change)
+
+    def fit(centre: Array, stage: tuple[Array, Array]) -> tuple[Array, Array]:
+        free, firmness = stage
+        basis = free[:, None] * _inverse_root(jnp.outer(free, free) * metric)
+
+        def objective(point: Array) -> Array:
+            eta = family.natural(centre + basis @ point)
+            return pseudo_log_likelihood(eta, rows) - firmness * (point @ point) / 2
+
+        theta = centre + basis @ newton(objective, lambda _: jnp.asarray(True), size, 60).point
+        return theta, theta
+
+    inverse = solve_triangular(units, jnp.eye(size))
+    metric = inverse.T @ inverse
+    stages = jnp.stack([family.independent, jnp.ones(size, bool)]), jnp.array([0.01, 0.1])
+    refuge, guess = lax.scan(fit, zero, stages)[1]
+    return Start(guess, refuge, units)

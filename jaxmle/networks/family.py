@@ -1,0 +1,139 @@
+"""An ERGM on one set of nodes, as a family that the estimator can use."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.xla import get, native, repeat
+from jaxmle.networks.graphs.graph import Dyad
+from jaxmle.networks.graphs.layout import Layout
+from jaxmle.networks.samplers.births import Births, Classes, Urn
+from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
+from jaxmle.networks.terms.term import Change, DyadicTerm, Term, evaluate
+from jaxmle.sampling.bits import below
+
+
+class GraphFamily(Family):
+    """p(graph) ∝ exp(η · s(graph)). `ERGM.on` makes one."""
+
+    terms: tuple[Term, ...]
+    empty: Array
+    """The statistics of the graph without ties."""
+    nodes: Array
+    ties: Array
+    """The data: the first `tie_count` rows are pairs of nodes."""
+    tie_count: Array
+    most_ties: Array
+    """A chain with more ties than this has run away from the data."""
+    classes: Classes
+    births: Births
+    sampler: GraphSampler
+    layout: Layout = eqx.field(static=True)
+
+    @property
+    def parameters(self) -> int:
+        return len(self.empty)
+
+    @property
+    def independent(self) -> Array:
+        dyadic = [isinstance(term, DyadicTerm) for term in self.terms]
+        return jnp.asarray(np.repeat(dyadic, [term.size for term in self.terms]))
+
+    @property
+    def sweep(self) -> Array:
+        return self.sampler.sweep(self)
+
+    def split(self, vector: Array) -> tuple[Array, ...]:
+        """Each term's share of a vector with an entry per statistic."""
+        return tuple(lax.split(vector, [term.size for term in self.terms]))
+
+    def joined(self, change: Change) -> Array:
+        """A change as one vector."""
+        return jnp.concatenate(change.added(self.split(jnp.zeros(len(self.empty))), 1))
+
+    def dyadic_log_odds(self, eta: Array) -> Callable[[Array, Array], Array]:
+        """The part of a tie's log-odds that does not depend on the graph."""
+
+        def log_odds(i: Array, j: Array) -> Array:
+            if not self.layout.directed:
+                i, j = jnp.minimum(i, j), jnp.maximum(i, j)
+            parts = [t.weight(i, j) if isinstance(t, DyadicTerm) else [] for t in self.terms]
+            return Change(parts).dot(self.split(eta))
+
+        return log_odds
+
+    def start(self) -> GraphState:
+        return _replay(self)._replace(memory=self.sampler.memory(self))
+
+    def statistics(self, state: GraphState) -> Array:
+        return jnp.concatenate(state.statistics)
+
+    def tune(self, eta: Array) -> Any:
+        return self.sampler.tune(self, eta)
+
+    def step(self, tuning: Any, state: GraphState, words: Array) -> GraphState:
+        return self.sampler.step(self, tuning, state.settled(), words)
+
+    def conditionals(self, start: GraphState, key: Array) -> Conditionals:
+        """Every tie, and absent ties drawn as the sampler would propose them.
+
+        Drawing them evenly would miss the few that close a triangle, which matter most.
+        """
+        words = jax.random.bits(key, (max(4 * len(self.ties), 1024), 6), jnp.uint32)
+        return _conditionals(self, start, words)
+
+    def escaped(self, state: GraphState) -> Array:
+        return state.ties > self.most_ties
+
+    def full(self, state: GraphState) -> Array:
+        return state.full
+
+    def enlarged(self) -> "GraphFamily":
+        return replace(self, layout=self.layout.enlarged())
+
+
+@native
+def _replay(family: GraphFamily) -> GraphState:
+    """Add the data's ties one by one to an empty graph, summing their changes."""
+
+    def add(index: Array, state: GraphState) -> GraphState:
+        state = state.settled()
+        dyad = Dyad(get(family.ties, index, 0), get(family.ties, index, 1), jnp.int32(0))
+        return state.moved(dyad, evaluate(family.terms, state.graph, dyad)[0], jnp.asarray(True))
+
+    zero = jnp.int32(0)
+    statistics = family.split(jnp.asarray(family.empty, float))
+    graph = family.layout.empty()
+    nothing = graph.toggle(zero, zero, zero)
+    state = GraphState(graph, nothing, statistics, zero, jnp.asarray(False), None)
+    return repeat(family.tie_count, add, state).settled()
+
+
+@native
+def _conditionals(family: GraphFamily, state: GraphState, words: Array) -> Conditionals:
+    graph, births, count = state.graph, family.births, family.tie_count
+    urn = Urn.even(family.nodes, family.layout.nodes, graph.directed)
+
+    def row(index: Array) -> Conditionals:
+        is_tie, random = index < count, get(words, index)
+        tie = get(family.ties, jnp.where(is_tie, index, below(random[5], count)))
+        i, j = births.propose(graph, urn, tie, random)
+        dyad = dyad_of(graph, jnp.where(is_tie, tie[0], i), jnp.where(is_tie, tie[1], j))
+        absent = (dyad.i != dyad.j) & (dyad.present == 0)
+        used = is_tie | absent
+        change, closings = evaluate(family.terms, graph, dyad, births.closings(graph), used)
+        expected = (len(words) - count) * births.chance(graph, urn, dyad, closings, count)
+        return Conditionals(
+            jnp.where(used, family.joined(change), 0),
+            is_tie.astype(float),
+            jnp.where(absent, 1 / expected, 0).astype(float),
+        )
+
+    return lax.map(row, jnp.arange(len(words), dtype=jnp.int32))

@@ -1,0 +1,101 @@
+"""One bit per dyad: the fastest form for small or dense graphs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmle.core.xla import Write, get, repeat_while
+from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Value, plus, zero_of
+from jaxmle.sampling.bits import below
+
+MOST_NODES = 1024
+"""A walk keeps one bit for each word of a row, in one word."""
+
+
+def _count(words: Array) -> Array:
+    return lax.population_count(words).astype(jnp.int32)
+
+
+def _bit(position: Array) -> Array:
+    return np.uint32(1) << (position & 31).astype(jnp.uint32)
+
+
+def _lowest(word: Array) -> Array:
+    """The position of the lowest set bit."""
+    return _count(~word & (word - 1))
+
+
+class BitRows(Graph):
+    """Row r holds node k if bit k % 32 of `rows[r, k // 32]` is set."""
+
+    @staticmethod
+    def empty(nodes: int, directed: bool) -> "BitRows":
+        rows = nodes * (1 + directed)
+        return BitRows(
+            jnp.zeros((rows, nodes // 32), jnp.uint32), jnp.zeros(rows, jnp.int32), directed
+        )
+
+    def _words(self, i: Array, side: Side, *word: Array) -> Array:
+        """The neighbours of i as a row of words, or as one `word` of that row."""
+        if self._plain(side):
+            return get(self.rows, self._row(i, side), *word)
+        sent, received = self._words(i, Side.OUT, *word), self._words(i, Side.IN, *word)
+        return sent & received if side == Side.MUTUAL else sent | received
+
+    def has(self, i: Array, j: Array) -> Array:
+        return (self._words(i, Side.OUT, j >> 5) & _bit(j) != 0).astype(jnp.int32)
+
+    def count_shared(self, i: Array, j: Array, path: Path = TWO_PATH) -> Array:
+        return _count(self._words(i, path[0]) & self._words(j, path[1])).sum(dtype=jnp.int32)
+
+    def sum_neighbours(
+        self, i: Array, function: Callable[[Array], Value], side: Side = Side.OUT
+    ) -> Value:
+        return self._walk(lambda *word: self._words(i, side, *word), function)
+
+    def sum_shared(
+        self, i: Array, j: Array, function: Callable[[Array], Value], path: Path = TWO_PATH
+    ) -> Value:
+        return self._walk(
+            lambda *word: self._words(i, path[0], *word) & self._words(j, path[1], *word), function
+        )
+
+    def _walk(self, words: Callable[..., Array], function: Callable[[Array], Value]) -> Value:
+        """Sum over the set bits of a row, in one trip per bit however many words are empty."""
+        function, zero = zero_of(function)
+
+        def visit(carry: tuple[Array, Array, Any]) -> tuple[Array, Array, Any]:
+            occupied, seen, total = carry
+            at = _lowest(occupied)
+            left = words(at) & ~seen
+            last = left & (left - 1) == 0
+            total = plus(total, function(32 * at + _lowest(left)))
+            seen = jnp.where(last, 0, left ^ (left - 1))
+            return jnp.where(last, occupied & (occupied - 1), occupied), seen, total
+
+        flags = _bit(jnp.arange(self.rows.shape[1], dtype=jnp.int32))
+        occupied = jnp.where(words() != 0, flags, 0).sum(dtype=jnp.uint32)
+        return repeat_while(lambda carry: carry[0] != 0, visit, (occupied, np.uint32(0), zero))[2]
+
+    def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
+        row = self._row(i, side)
+        candidates = get(self.degrees, row) - skip
+        rank = below(word, candidates)
+        words = jnp.arange(self.rows.shape[1], dtype=jnp.int32)
+        bits = get(self.rows, row) ^ jnp.where((words == other >> 5) & (skip == 1), _bit(other), 0)
+        counts = _count(bits)
+        before = jnp.where(words <= words[:, None], counts, 0).sum(1, dtype=jnp.int32) <= rank
+        at = before.sum(dtype=jnp.int32)
+        rank -= jnp.where(before, counts, 0).sum(dtype=jnp.int32)
+        found, position = get(bits, at), jnp.int32(0)
+        for half in (16, 8, 4, 2, 1):
+            beyond = _count(found & (_bit(position + half) - 1)) <= rank
+            position += jnp.where(beyond, jnp.int32(half), 0)
+        return jnp.where(candidates > 0, 32 * at + position, other)
+
+    def _entries(self, row: Array, k: Array, sign: Array) -> list[Write]:
+        flipped = get(self.rows, row, k >> 5) ^ jnp.where(sign != 0, _bit(k), 0)
+        return [Write(flipped, (row, k >> 5))]

@@ -1,0 +1,170 @@
+"""Which absent tie to propose.
+
+A uniform choice is nearly always rejected in a sparse graph. So births follow the model: some by
+its dyad-independent odds, some closing a path that a term rewards, some answering a tie.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmle.core.xla import get, padded
+from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
+from jaxmle.networks.terms.term import DyadicTerm, Shared, Term
+from jaxmle.sampling.bits import below, uniform
+
+CLOSING_SHARE = 0.5
+ANSWERING_SHARE = 0.15
+
+
+class Classes(NamedTuple):
+    """Nodes grouped so that the dyadic terms treat a class's members alike, or nearly so."""
+
+    of_node: Array
+    members: Array
+    """The nodes in order of class."""
+    start: Array
+    size: Array
+
+    @staticmethod
+    def of(terms: Sequence[Term], nodes: int, most: float = np.inf) -> "Classes":
+        """At most `most` classes. To get there, the finest keys are binned by rank."""
+        keys = [key for term in terms if isinstance(term, DyadicTerm) for key in term.node_keys()]
+        ranks = [np.unique(key[:nodes], return_inverse=True)[1] for key in keys]
+        while True:
+            of_node = np.zeros(nodes, int)
+            for rank in ranks:
+                of_node = np.unique(of_node * nodes + rank, return_inverse=True)[1]
+            if of_node.max() < most:
+                break
+            finest = int(np.argmax([rank.max() for rank in ranks]))
+            ranks[finest] = ranks[finest] * 2 // 3
+        size = np.bincount(of_node)
+        per_node = (of_node, np.argsort(of_node, kind="stable"))
+        per_class = (np.cumsum(size) - size, size)
+        return Classes(
+            *(padded(array.astype(np.int32)) for array in per_node),
+            *(padded(array.astype(np.int32), least=8) for array in per_class),
+        )
+
+    def pairs(self) -> Array:
+        """The number of ordered pairs of distinct nodes, for each pair of classes."""
+        size = jnp.asarray(self.size, float)
+        return size[:, None] * (size - jnp.eye(len(size)))
+
+    def pair(self, a: Array, b: Array, first: Array, second: Array) -> tuple[Array, Array]:
+        """A uniform pair of distinct nodes from classes a and b, given two random words."""
+        i = below(first, get(self.size, a))
+        j = below(second, get(self.size, b) - (a == b))
+        j += (a == b) & (j >= i)
+        return get(self.members, get(self.start, a) + i), get(self.members, get(self.start, b) + j)
+
+
+class Urn(NamedTuple):
+    """A distribution over dyads. A uniform one of the first `total` tickets names two classes."""
+
+    classes: Classes
+    tickets: Array
+    total: Array
+    probability: Array
+    """Of one given dyad, by the classes of its ends."""
+
+    @staticmethod
+    def by_odds(classes: Classes, log_odds: Callable[..., Array], directed: bool) -> "Urn":
+        """Tickets in proportion to the expected ties, and at least one per pair of classes."""
+        count = len(classes.size)
+        cells = jnp.arange(count * count, dtype=jnp.int32)
+        a, b = jnp.divmod(cells, count)
+        spread = (np.array([[1, 5], [3, 1], [5, 7], [7, 3]]) << 29).astype(np.uint32)
+
+        def chance(a: Array, b: Array, words: Array) -> Array:
+            return jax.nn.sigmoid(log_odds(*classes.pair(a, b, words[0], words[1])))
+
+        chances = jax.vmap(jax.vmap(chance, (None, None, 0)), (0, 0, None))(a, b, spread)
+        pairs = classes.pairs().ravel()
+        mass = pairs * jnp.nan_to_num(chances.mean(1) + 1e-30, nan=1.0)
+        room = max(4 * len(cells), 4096)
+        held = jnp.where(pairs > 0, 1 + mass / mass.sum() * (room - len(cells) - 2), 0)
+        held = held.astype(jnp.int32)
+        total = held.sum(dtype=jnp.int32)
+        probability = (held / (total * jnp.maximum(pairs, 1))).reshape(count, count)
+        tickets = jnp.repeat(a << 16 | b, held, total_repeat_length=room)
+        probability = probability if directed else probability + probability.T
+        return Urn(classes, tickets, total, probability.astype(jnp.float32))
+
+    @staticmethod
+    def even(nodes: Array, room: int, directed: bool) -> "Urn":
+        """Every dyad alike."""
+        zero, size = jnp.zeros(1, jnp.int32), jnp.asarray(nodes, jnp.int32)[None]
+        classes = Classes(jnp.zeros(room, jnp.int32), jnp.arange(room, dtype=jnp.int32), zero, size)
+        return Urn(classes, zero, zero[0] + 1, (2 - directed) / classes.pairs())
+
+    def draw(self, words: Sequence[Array]) -> tuple[Array, Array]:
+        ticket = get(self.tickets, below(words[0], self.total))
+        return self.classes.pair(ticket >> 16, ticket & 0xFFFF, words[1], words[2])
+
+    def chance(self, dyad: Dyad) -> Array:
+        of_node = self.classes.of_node
+        return get(self.probability, get(of_node, dyad.i), get(of_node, dyad.j))
+
+
+class Births(eqx.Module):
+    """The mixture of the three kinds of birth."""
+
+    paths: tuple[Path, ...] = eqx.field(static=True)
+    answering: float = eqx.field(static=True)
+
+    @staticmethod
+    def of(terms: Sequence[Term], directed: bool) -> "Births":
+        paths = {
+            path if directed and max(path) <= Side.IN else TWO_PATH
+            for term in terms
+            for path in term.closes
+        }
+        return Births(tuple(sorted(paths)), ANSWERING_SHARE * any(t.reciprocates for t in terms))
+
+    @property
+    def closing(self) -> float:
+        return CLOSING_SHARE * bool(self.paths)
+
+    def propose(self, graph: Graph, urn: Urn, tie: Array, words: Array) -> tuple[Array, Array]:
+        """A pair of nodes, given a uniform `tie` and five random words. It may be no use."""
+        i, j = urn.draw([words[0], words[1], words[2]])
+        kind = uniform(words[3])
+        if self.paths:
+            sides = jnp.asarray(self.paths if graph.directed else [(0, 0), (1, 1)], jnp.int32)
+            mine, yours = get(sides, below(words[4], len(sides)))
+            tail, partner = get(tie, mine), get(tie, 1 - mine)
+            head = graph.pick(partner, 1 - yours, words[1], (mine == yours).astype(jnp.int32), tail)
+            closing = kind <= self.closing
+            i, j = jnp.where(closing, tail, i), jnp.where(closing, head, j)
+        if self.answering:
+            answering = kind > 1 - self.answering
+            i, j = jnp.where(answering, tie[1], i), jnp.where(answering, tie[0], j)
+        return i, j
+
+    def closings(self, graph: Graph) -> list[Shared]:
+        """For each kind of path: the chance of reaching a dyad from each tie that leads to it."""
+
+        def through(path: Path) -> Shared:
+            skipped = int(path[0] == path[1] or not graph.directed)
+            return Shared(
+                path, lambda k: 1 / (graph.degree(k, path[1].reverse) - skipped).astype(jnp.float32)
+            )
+
+        return [through(path) for path in self.paths]
+
+    def chance(
+        self, graph: Graph, urn: Urn, dyad: Dyad, closings: Sequence[Array], ties: Array
+    ) -> Array:
+        """The chance of proposing this birth, in the graph without it, which has `ties` ties."""
+        from_ties = self.closing / max(len(self.paths), 1) * sum(closings, jnp.float32(0))
+        if self.answering:
+            from_ties += self.answering * graph.has(dyad.j, dyad.i).astype(jnp.float32)
+        from_urn = (1 - self.closing - self.answering) * urn.chance(dyad)
+        return from_urn + from_ties / jnp.maximum(ties, 1).astype(jnp.float32)

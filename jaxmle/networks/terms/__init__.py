@@ -1,0 +1,5 @@
+"""The terms of ERGMs. Importing a module of named terms lists them in the catalogue."""
+
+from jaxmle.networks.terms import closure, degrees, dyadic
+
+__all__ = ["closure", "degrees", "dyadic"]

@@ -1,0 +1,106 @@
+"""Run Markov chains: `lax.scan` over draws, `vmap` over chains."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxmle.core.family import Family
+from jaxmle.core.xla import native, once, repeat_while
+from jaxmle.sampling.bits import Bits
+
+
+class Chain(NamedTuple):
+    """All that a chain needs to go on."""
+
+    state: Any
+    bits: Bits
+
+
+class Draws(NamedTuple):
+    """A sample from a family at the parameter `psi`."""
+
+    statistics: Array
+    """Shape (chains, draws, statistics). NaN for a chain that is `full`."""
+    psi: Array
+    states: Any
+    """Each chain's last state. Pass it to `sample` as `states` to go on."""
+    full: Array
+    """Whether each chain outgrew its arrays. `family.enlarged()` has more room."""
+
+
+@native
+def advance(
+    family: Family, tuning: Any, chain: Chain, intervals: Array, leashed: Array
+) -> tuple[Chain, Array]:
+    """Take `intervals[k]` steps and record the statistics, for each k in turn.
+
+    A chain stands still once it is full or, if `leashed`, once it has escaped.
+    """
+
+    def step(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
+        left, (state, bits) = carry
+        return left - 1, Chain(family.step(tuning, state, once(bits.words())), bits.advanced())
+
+    def going(carry: tuple[Array, Chain]) -> Array:
+        left, (state, _) = carry
+        return (left > 0) & ~family.full(state) & ~(leashed & family.escaped(state))
+
+    def draw(chain: Chain, interval: Array) -> tuple[Chain, Array]:
+        _, chain = repeat_while(going, step, (interval, chain))
+        return chain, family.statistics(chain.state)
+
+    return lax.scan(draw, chain, intervals)
+
+
+def schedule(burn_in: ArrayLike, interval: ArrayLike, draws: int) -> Array:
+    """The steps to take before each draw."""
+    return (jnp.where(jnp.arange(draws) == 0, burn_in, 0) + interval).astype(jnp.int32)
+
+
+@partial(jax.jit, static_argnames=("chains", "draws"))
+def sample(
+    key: Array,
+    family: Family,
+    psi: ArrayLike,
+    *,
+    chains: int = 8,
+    draws: int = 256,
+    interval: ArrayLike | None = None,
+    burn_in: ArrayLike | None = None,
+    states: Any = None,
+) -> Draws:
+    """Draw statistics from `family` at the parameter `psi`.
+
+    Each chain starts at the family's data, or at its entry of `states`, takes `burn_in` steps
+    (default: 64 sweeps) and then `interval` steps (default: 4 sweeps) before each draw. Neither
+    count is part of the compiled code. No gradient flows through the draws.
+
+    >>> import jax, jaxmle as jm
+    >>> family = jm.ERGM("edges + triangle").on(jm.Network([], size=10))
+    >>> jm.sample(jax.random.key(0), family, [-1.0, 0.2], chains=4, draws=100).statistics.shape
+    (4, 100, 2)
+    """
+    psi = jnp.asarray(psi, float)
+    family, psi = lax.stop_gradient((family, family.checked(psi, "psi")))
+    tuning = family.tune(family.natural(psi))
+    intervals = schedule(
+        64 * family.sweep if burn_in is None else burn_in,
+        4 * family.sweep if interval is None else interval,
+        draws,
+    )
+
+    def run(key: Array, state: Any) -> Draws:
+        chain = Chain(state, Bits.seeded(key))
+        chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(False))
+        full = family.full(chain.state)
+        return Draws(jnp.where(full, jnp.nan, statistics), psi, chain.state, full)
+
+    keys = jax.random.split(key, chains)
+    axes: Any = Draws(0, None, 0, 0)  # type: ignore[arg-type]
+    if states is None:
+        return jax.vmap(run, (0, None), axes)(keys, family.start())
+    return jax.vmap(run, 0, axes)(keys, states)
