@@ -16,11 +16,13 @@ from jax import Array
 from jaxmle.analysis.progress import Progress
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
+from jaxmle.core.xla import on_cpu
 from jaxmle.estimation import search as steps
 from jaxmle.estimation.search import Round, Search, Task
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
 
+LEAST_CHAINS = 8
 SLICE = 0.25
 """Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
 
@@ -31,7 +33,10 @@ class Run(NamedTuple):
     family: Family
     task: Task
     search: Search
-    chains: Sequence[Chain]
+    start: Any
+    """The states of one group of chains at the data."""
+    groups: Sequence[Chain]
+    """The chains, in a batch for each thread."""
     last: Round | None
     """The latest round, of all chains."""
     steps: int
@@ -42,59 +47,64 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@partial(jax.jit, static_argnames="chains")
+def _copies(state: Any, count: int) -> Any:
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), state)
+
+
+@partial(jax.jit, static_argnames=("groups", "size"))
 def _begin(
-    seed: Array, family: Family, init: Array | None, precision: Array, chains: int
-) -> tuple[Task, Search, list[Bits]]:
-    task, search, bits = steps.begin(jax.random.key(seed), family, None, init, precision, chains)
-    return task, search, [Bits(*(lanes[k] for lanes in bits)) for k in range(chains)]
+    seed: Array, family: Family, init: Array | None, precision: Array, groups: int, size: int
+) -> tuple[Task, Search, Any, list[Bits]]:
+    key = jax.random.key(seed)
+    task, search, bits = steps.begin(key, family, None, init, precision, groups * size)
+    seeds = [Bits(*(lanes[k * size : (k + 1) * size] for lanes in bits)) for k in range(groups)]
+    return task._replace(start=None), search, _copies(task.start, size), seeds
 
 
 _plan = jax.jit(steps.plan, static_argnames="chains")
-_run_chain = jax.jit(steps.run_chain)
+_run_chains = jax.jit(steps.run_chains)
 _update = jax.jit(steps.update, static_argnames="optimizer")
-_start = jax.jit(lambda family: family.start())
+_start = jax.jit(lambda family, size: _copies(family.start(), size), static_argnames="size")
 
 
 def begin(family: Family, seed: int, init: np.ndarray | None, precision: float) -> Run:
     """A search that has not drawn yet. Call it with float64 on."""
     family = jax.device_put(family)
-    task, search, bits = _begin(seed, family, init, np.float64(precision), min(max(cores(), 8), 32))
-    return Run(family, task, search, [Chain(task.start, seeded) for seeded in bits], None, 0)
+    groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() else 1
+    size = max(LEAST_CHAINS // groups, 1)
+    task, search, start, seeds = _begin(seed, family, init, np.float64(precision), groups, size)
+    return Run(family, task, search, start, [Chain(start, bits) for bits in seeds], None, 0)
 
 
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
     """Go on until the status changes or the clock passes `deadline`. Call it with float64 on."""
     runner = _Runner(deadline, progress)
-    with ThreadPoolExecutor(cores()) as pool:
+    size = len(run.groups[0].bits.a)
+    with ThreadPoolExecutor(len(run.groups)) as pool:
         try:
-            while int(run.search.status) == Code.out_of_budget and time.monotonic() < deadline:
-                family, task, search = run[:3]
-                tuning, intervals = _plan(family, task, search, len(run.chains))
+            while int(run.search.status) == Code.out_of_budget:
+                family, task, search, start, groups = run[:5]
+                tuning, intervals = _plan(family, task, search, size * len(groups))
+                if search.restart:
+                    groups = [Chain(start, group.bits) for group in groups]
                 intervals = np.asarray(intervals)
-                total = len(run.chains) * int(intervals.sum(dtype=np.int64))
+                total = size * len(groups) * int(intervals.sum(dtype=np.int64))
                 progress.begin_round(total)
-                results = list(pool.map(partial(runner.chain, run, tuning, intervals), run.chains))
+                results = list(pool.map(partial(runner.run, family, tuning, intervals), groups))
                 if runner.stopped.is_set():
                     break
-                chains, parts = zip(*results, strict=True)
-                round_ = Round(*map(np.stack, zip(*parts, strict=True)))
-                if (round_.full & ~round_.escaped).any() and not round_.escaped.any():
-                    run = _enlarged(run)
+                groups, parts = zip(*results, strict=True)
+                round_ = Round(*map(np.concatenate, zip(*parts, strict=True)))
+                if round_.full.any() and not round_.escaped.any():
+                    family = family.enlarged()
+                    start = _start(family, size)
+                    groups = [Chain(start, group.bits) for group in groups]
                 else:
                     search = _update(family, task, search, round_, optimizer)
-                    run = Run(family, task, search, chains, round_, run.steps + total)
+                run = Run(family, task, search, start, groups, round_, run.steps + total)
         finally:
             runner.stopped.set()
     return run
-
-
-def _enlarged(run: Run) -> Run:
-    """The same search with more room, and its chains back at the data."""
-    family = run.family.enlarged()
-    start = _start(family)
-    chains = [Chain(start, chain.bits) for chain in run.chains]
-    return run._replace(family=family, task=run.task._replace(start=start), chains=chains)
 
 
 class _Runner:
@@ -103,9 +113,9 @@ class _Runner:
     def __init__(self, deadline: float, progress: Progress) -> None:
         self.deadline, self.progress = deadline, progress
         self.stopped = threading.Event()
-        self.steps_per_slice = 1e5
+        self.steps_per_slice = 5e4
 
-    def chain(self, run: Run, tuning: Any, intervals: np.ndarray, chain: Chain) -> Any:
+    def run(self, family: Family, tuning: Any, intervals: np.ndarray, chains: Chain) -> Any:
         draw, ends = np.arange(len(intervals)), np.cumsum(intervals, dtype=np.int64)
         done, slices = 0, []
         while done < len(intervals):
@@ -114,14 +124,13 @@ class _Runner:
                 self.stopped.set()
                 return None
             upto = max(int(np.searchsorted(ends, before + self.steps_per_slice, "right")), done + 1)
-            restart = run.search.restart if done == 0 else jnp.asarray(False)
             part = np.where((done <= draw) & (draw < upto), intervals, 0)
             with jax.enable_x64(True):  # the setting is per thread
-                chain, round_ = _run_chain(run.family, run.task.start, tuning, chain, restart, part)
+                chains, round_ = _run_chains(family, tuning, chains, part)
             round_ = Round(*map(np.asarray, round_))
-            slices.append(round_.statistics[done:upto])
+            slices.append(round_.statistics[:, done:upto])
             taken, done = int(ends[upto - 1] - before), upto
-            if not (round_.escaped or round_.full):
+            if not (round_.escaped | round_.full).any():
                 self.steps_per_slice = taken * SLICE / max(time.monotonic() - began, 1e-6)
-            self.progress.advance(taken)
-        return chain, round_._replace(statistics=np.concatenate(slices))
+            self.progress.advance(taken * len(round_.full))
+        return chains, round_._replace(statistics=np.concatenate(slices, axis=1))

@@ -10,7 +10,7 @@ from jaxmle.core.family import Family
 from jaxmle.estimation.likelihood import efficiency, log_likelihood_ratio, log_weights
 from jaxmle.estimation.maximise import first_order, newton
 from jaxmle.sampling.chains import Draws
-from jaxmle.sampling.diagnostics import covariance_of_mean
+from jaxmle.sampling.diagnostics import covariance_of_mean, variance_of_mean
 
 LEAST_EFFICIENCY = 0.25
 """The trust region: where the importance weights keep this share of the draws."""
@@ -44,6 +44,8 @@ class Local(NamedTuple):
     If so, the data lie inside the hull of the draws, but for the flat axes.
     """
     efficiency: Array
+    correlation: Array
+    """The draws that one effective draw takes, along the slowest axis."""
     estimate: Estimate
     """The maximum if `found`, else ψ."""
 
@@ -89,4 +91,5 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     mc_cov = covariance_of_mean((influence @ (inverse @ basis.T)).reshape(chains, length, size))
     cov = basis @ inverse @ basis.T / family.observations
     estimate = Estimate(theta(point), cov, mc_cov)
-    return Local(axes, slope, curvature, flat, found, efficiency(weights), estimate)
+    slowest = variance_of_mean((scores * scale).reshape(chains, length, size)).max() * len(scores)
+    return Local(axes, slope, curvature, flat, found, efficiency(weights), slowest, estimate)

@@ -2,7 +2,7 @@
 
 Rounds are short while the maximum is out of reach. Once it is near they are long, and their
 estimates are averaged until the Monte Carlo error is small enough. `solve` and `fit` both run
-`begin`, then `plan`, `run_chain` and `update` until the status changes.
+`begin`, then `plan`, `run_chains` and `update` until the status changes.
 """
 
 from typing import Any, NamedTuple
@@ -19,7 +19,9 @@ from jaxmle.estimation.start import start
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, Draws, advance, schedule
 
-MARGIN = 0.7
+import os
+X = eval(os.environ.get("X", "0.7,2,0.7,0.7"))
+MARGIN = 0.75
 """Long rounds aim at this share of the error allowed. One then nearly always suffices, and the
 search does not favour the rounds whose error happens to be underestimated."""
 MOST_SETBACKS = 10
@@ -40,9 +42,12 @@ class Stride(NamedTuple):
 
     origin: Array
     slope: Array
-    """Of the log-likelihood at the origin, along the whole step."""
+    """Of the log-likelihood at the origin, along the whole step. Infinite if it is unknown."""
+    promise: Array
+    """The gain that the draws at the origin predicted."""
+    length: Array
     radius: Array
-    """The longest step allowed, in standard errors."""
+    """The longest step allowed. Like `length`, in the units of `Start.units`."""
 
 
 class Search(NamedTuple):
@@ -56,6 +61,8 @@ class Search(NamedTuple):
     """Whether the chains must go back to the data."""
     memory: Array
     """The steps that one effective draw takes, for the slowest coefficient."""
+    lag: Array
+    """The same for the slowest combination of statistics, which is how long a change takes."""
     estimate: Estimate
     weight: Array
     """The steps behind `estimate`, discounted by their importance weights."""
@@ -68,7 +75,7 @@ class Search(NamedTuple):
 
 
 class Round(NamedTuple):
-    """One chain's part of a round."""
+    """What the chains saw in a round. Each array has the chains along its first axis."""
 
     statistics: Array
     escaped: Array
@@ -86,10 +93,11 @@ def begin(
     zero, count, square = jnp.zeros(()), jnp.int32(0), jnp.zeros_like(units)
     search = Search(
         psi,
-        Stride(refuge, zero + jnp.inf, zero + 4),
+        Stride(refuge, zero + jnp.inf, zero + 1, zero + 2, zero + X[0] * family.parameters**0.5),
         near=jnp.asarray(False),
         restart=jnp.asarray(True),
         memory=zero + 3 * family.sweep,
+        lag=zero + 3 * family.sweep,
         estimate=Estimate(psi, square, square),
         weight=zero,
         flat=square,
@@ -112,24 +120,28 @@ def _interval(family: Family, task: Task, search: Search, chains: int) -> Array:
     needed = family.observations / (MARGIN * task.precision) ** 2
     held = jnp.where(search.weight > 0, family.observations / search.estimate.inaccuracy(), 0)
     rough = max(4 * chains, 24 + 4 * family.parameters)
-    effective = jnp.where(search.near, jnp.clip(needed - held, 4 * rough, draws / 2), rough)
-    return jnp.clip(jnp.ceil(effective * search.memory / draws), 1, 2**24)
+    # The first long round is a part of the whole, since it corrects the estimate of the memory.
+    wanted = jnp.where(held > 0, needed - held, jnp.clip(2e5 / search.memory, needed / 4, needed))
+    effective = jnp.where(search.near, jnp.clip(wanted, 3 * rough, draws / 2), rough)
+    steps = jnp.maximum(effective * search.memory, X[1] * chains * search.lag)
+    return jnp.clip(jnp.ceil(steps / draws), 1, 2**24)
 
 
 def plan(family: Family, task: Task, search: Search, chains: int) -> tuple[Any, Array]:
     """The sampler's tuning for the coming round, and the steps before each draw."""
-    burn_in = jnp.minimum(1.5 * search.memory, 2**30)
+    burn_in = jnp.minimum(jnp.maximum(search.memory, X[2] * search.lag), 2**30)
     intervals = schedule(burn_in, _interval(family, task, search, chains), _draws(family, chains))
     return family.tune(family.natural(search.psi)), intervals
 
 
-def run_chain(
-    family: Family, start: Any, tuning: Any, chain: Chain, restart: Array, intervals: Array
-) -> tuple[Chain, Round]:
-    """Advance one chain through a round, or through a part of one."""
-    chain = chain._replace(state=choose(restart, start, chain.state))
-    chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(True))
-    return chain, Round(statistics, family.escaped(chain.state), family.full(chain.state))
+def run_chains(family: Family, tuning: Any, chains: Chain, intervals: Array) -> tuple[Chain, Round]:
+    """Advance a batch of chains through a round, or through a part of one."""
+
+    def run(chain: Chain) -> tuple[Chain, Round]:
+        chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(True))
+        return chain, Round(statistics, family.escaped(chain.state), family.full(chain.state))
+
+    return jax.vmap(run)(chains)
 
 
 def update(family: Family, task: Task, search: Search, round_: Round, optimizer: Any) -> Search:
@@ -140,14 +152,20 @@ def update(family: Family, task: Task, search: Search, round_: Round, optimizer:
     steps = chains * draws * _interval(family, task, search, chains)
     memory = steps * local.estimate.inaccuracy() / family.observations
     onward = search._replace(
-        memory=jnp.clip(memory, jnp.maximum(search.memory / 2, family.sweep / 2), 4 * search.memory),
+        memory=jnp.clip(memory, jnp.maximum(X[3] * search.memory, family.sweep / 2), 4 * search.memory),
+        lag=jnp.clip(steps / (chains * draws) * local.correlation, X[3] * search.lag, 4 * search.lag),
         restart=jnp.asarray(False),
     )
-    onward = choose(local.found, _home_in(task, onward, local, steps), _stride(onward, local))
-
-    # The likelihood is concave, so a slope this far reversed means that the last step went down.
-    slope = local.slope @ jnp.linalg.solve(local.axes, search.psi - search.stride.origin)
-    astray = ~(slope >= -2 * search.stride.slope - 1) | (round_.escaped | round_.full).any()
+    # The slopes at both ends of the last step tell what it gained, by the trapezoid rule.
+    stride = search.stride
+    slope = local.slope @ jnp.linalg.solve(local.axes, search.psi - stride.origin)
+    gain = (stride.slope + slope) / 2
+    growth = jnp.where(gain > 0.6 * stride.promise, 2, jnp.where(gain > 0.2 * stride.promise, 1, 0.5))
+    radius = jnp.where(jnp.isinf(gain), stride.radius, jnp.minimum(growth * stride.length, 2 + 2 * family.parameters**0.5))
+    onward = choose(
+        local.found, _home_in(task, onward, local, steps), _stride(onward, local, radius)
+    )
+    astray = ~(gain > -stride.promise - 1) & ~local.found | (round_.escaped | round_.full).any()
     search = choose(astray, _retreat(search), onward)._replace(rounds=search.rounds + 1)
 
     stuck = search.memory > jnp.maximum(500.0 * family.sweep, 2e5)
@@ -185,15 +203,17 @@ def _home_in(task: Task, search: Search, local: Local, steps: Array) -> Search:
     )
 
 
-def _stride(search: Search, local: Local) -> Search:
-    """Step beyond the trust region, as if the statistics were Gaussian."""
-    step = local.slope / (jnp.maximum(local.curvature, 0) + 1e-3 * local.flat + 1e-10)
-    length = jnp.sqrt((step**2 * (local.curvature + 1)).sum())
-    radius = search.stride.radius
-    step *= jnp.minimum(1, radius / length)
+def _stride(search: Search, local: Local, radius: Array) -> Search:
+    """Step beyond the draws, as if the statistics were Gaussian (Levenberg and Marquardt)."""
+    curvature = jnp.maximum(local.curvature, 0) + 1e-3 * local.flat
+    damping = jnp.linalg.norm(local.slope) / radius * 0.8 ** jnp.arange(48)
+    steps = local.slope / (curvature + damping[:, None] + 1e-20)
+    step = steps[jnp.maximum((jnp.linalg.norm(steps, axis=1) <= radius).sum() - 1, 0)]
+    slope = local.slope @ step
+    promise = slope - (curvature * step**2).sum() / 2
     return search._replace(
         psi=search.psi + local.axes @ step,
-        stride=Stride(search.psi, local.slope @ step, jnp.minimum(length, radius) * 2),
+        stride=Stride(search.psi, slope, promise, jnp.linalg.norm(step), radius),
         near=jnp.asarray(False),
         weight=jnp.zeros(()),
         misses=search.misses + 1,
@@ -202,10 +222,10 @@ def _stride(search: Search, local: Local) -> Search:
 
 def _retreat(search: Search) -> Search:
     """Take back most of the last step, and put the chains back at the data."""
-    origin, slope, radius = search.stride
+    origin, slope, promise, length, radius = search.stride
     return search._replace(
         psi=origin + 0.4 * (search.psi - origin),
-        stride=Stride(origin, 0.4 * slope, radius / 4),
+        stride=Stride(origin, 0.4 * slope, 0.4 * promise, 0.4 * length, 0.4 * radius),
         near=jnp.asarray(False),
         restart=jnp.asarray(True),
         weight=jnp.zeros(()),

@@ -11,7 +11,8 @@ from jax.typing import ArrayLike
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code, Status
-from jaxmle.estimation.search import Search, begin, plan, run_chain, update
+from jaxmle.core.xla import choose
+from jaxmle.estimation.search import Search, begin, plan, run_chains, update
 from jaxmle.sampling.chains import Chain
 
 
@@ -47,9 +48,8 @@ def _solve(
         tuning, intervals = plan(family, task, search, chains)
         # Under `vmap` a finished search goes through this step until the last one has finished.
         intervals = jnp.where(going(carry), intervals, 0)
-        ensemble, round_ = jax.vmap(
-            lambda chain: run_chain(family, task.start, tuning, chain, search.restart, intervals)
-        )(ensemble)
+        ensemble = ensemble._replace(state=choose(search.restart, task.start, ensemble.state))
+        ensemble, round_ = run_chains(family, tuning, ensemble, intervals)
         return update(family, task, search, round_, optimizer), ensemble
 
     def going(carry: tuple[Search, Chain]) -> Array:

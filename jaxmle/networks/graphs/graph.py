@@ -66,7 +66,7 @@ class Graph(eqx.Module):
 
     @property
     def spare(self) -> int:
-        """The last node, which is padding and has no ties."""
+        """The last node, which is nearly always padding without ties."""
         return len(self.degrees) // (1 + self.directed) - 1
 
     def _row(self, i: Array, side: Side | Array) -> Array:
