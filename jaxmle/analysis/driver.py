@@ -79,7 +79,7 @@ def begin(family: Family, seed: int, init: np.ndarray | None, precision: float) 
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
     """Go on until the status changes or the clock passes `deadline`. Call it with float64 on."""
     runner = _Runner(deadline, progress)
-    size = len(run.groups[0].bits.a)
+    size = len(run.groups[0].bits.key)
     with ThreadPoolExecutor(len(run.groups)) as pool:
         try:
             while int(run.search.status) == Code.out_of_budget:

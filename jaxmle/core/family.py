@@ -69,7 +69,12 @@ class Family(eqx.Module):
 
     @abstractmethod
     def step(self, tuning: Any, state: Any, words: Array) -> Any:
-        """One transition that leaves the model invariant, driven by eight random uint32."""
+        """One transition that leaves the model invariant, driven by random uint32."""
+
+    @property
+    def words(self) -> int:
+        """How many random words a step takes: a power of two, up to 128."""
+        return 8
 
     @property
     @abstractmethod

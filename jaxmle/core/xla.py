@@ -76,7 +76,8 @@ def repeat_while(
 
 
 def _corner(array: Array, index: tuple[ArrayLike, ...]) -> list[Array]:
-    return [jnp.asarray(i, jnp.int32) for i in index + (0,) * (array.ndim - len(index))]
+    # XLA clamps every index. An unsigned one needs only half of that.
+    return [jnp.asarray(i).astype(jnp.uint32) for i in index + (0,) * (array.ndim - len(index))]
 
 
 def get(array: Array, *index: ArrayLike) -> Array:

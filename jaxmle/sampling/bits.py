@@ -1,7 +1,8 @@
 """Random bits for the inside of a chain.
 
-JAX's generator costs more per call than the rest of a step, so a key only seeds eight parallel
-copies of xoshiro128++ (Blackman and Vigna 2021), which need nothing wider than 32 bits.
+JAX's generator costs more per call than the rest of a step. So a chain draws its words in blocks,
+from Threefry-2x32 with 13 rounds, the fewest with which it passes BigCrush (Salmon et al. 2011).
+Written out like this it compiles to one vectorised loop.
 """
 
 from typing import NamedTuple
@@ -12,34 +13,40 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-WORDS = 8
-"""The number of random 32-bit words that each step receives."""
+BLOCK = 128
+"""The number of random 32-bit words in a block."""
 
 
-def _rotate(word: Array, by: int) -> Array:
-    return (word << by) | (word >> (32 - by))
+def threefry(key: Array, left: Array, right: Array, rounds: int = 13) -> tuple[Array, Array]:
+    """Encrypt the counters (left, right)."""
+    keys = (key[0], key[1], key[0] ^ key[1] ^ np.uint32(0x1BD11BDA))
+    left, right = left + keys[0], right + keys[1]
+    for done in range(1, rounds + 1):
+        by = (13, 15, 26, 6, 17, 29, 16, 24)[(done - 1) % 8]
+        left += right
+        right = left ^ ((right << by) | (right >> (32 - by)))
+        if done % 4 == 0:
+            left += keys[done // 4 % 3]
+            right += keys[(done // 4 + 1) % 3] + np.uint32(done // 4)
+    return left, right
 
 
 class Bits(NamedTuple):
-    """The generator's state."""
+    """A stream of blocks."""
 
-    a: Array
-    b: Array
-    c: Array
-    d: Array
+    key: Array
+    position: Array
 
     @staticmethod
     def seeded(key: Array, shape: tuple[int, ...] = ()) -> "Bits":
-        return Bits(*jax.random.bits(key, (4, *shape, WORDS), jnp.uint32))
+        return Bits(jax.random.bits(key, (*shape, 2), jnp.uint32), jnp.zeros(shape, jnp.uint32))
 
-    def words(self) -> Array:
-        """The output for this state."""
-        return _rotate(self.a + self.d, 23) + self.a
+    def words(self, count: int = BLOCK) -> Array:
+        """The block at this position."""
+        return threefry(self.key, self.position, jnp.arange(count, dtype=jnp.uint32))[1]
 
     def advanced(self) -> "Bits":
-        """The next state."""
-        c, d = self.c ^ self.a, self.d ^ self.b
-        return Bits(self.a ^ d, self.b ^ c, c ^ (self.b << 9), _rotate(d, 11))
+        return self._replace(position=self.position + 1)
 
 
 def below(word: Array, bound: ArrayLike) -> Array:

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxmle.core.family import Family
-from jaxmle.core.xla import native, once, repeat_while
+from jaxmle.core.xla import get, native, once, repeat, repeat_while
 from jaxmle.sampling.bits import Bits
 
 
@@ -41,16 +41,18 @@ def advance(
     A chain stands still once it is full or, if `leashed`, once it has escaped.
     """
 
-    def step(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
-        left, (state, bits) = carry
-        return left - 1, Chain(family.step(tuning, state, once(bits.words())), bits.advanced())
-
-    def going(carry: tuple[Array, Chain]) -> Array:
-        left, (state, _) = carry
+    def going(left: Array, state: Any) -> Array:
         return (left > 0) & ~family.full(state) & ~(leashed & family.escaped(state))
 
+    def block(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
+        left, (state, bits) = carry
+        words = once(bits.words()).reshape(-1, family.words)
+        steps = jnp.minimum(left, len(words))
+        state = repeat(steps, lambda k, state: family.step(tuning, state, get(words, k)), state)
+        return left - steps, Chain(state, bits.advanced())
+
     def draw(chain: Chain, interval: Array) -> tuple[Chain, Array]:
-        _, chain = repeat_while(going, step, (interval, chain))
+        _, chain = repeat_while(lambda c: going(c[0], c[1].state), block, (interval, chain))
         return chain, family.statistics(chain.state)
 
     return lax.scan(draw, chain, intervals)

@@ -19,13 +19,19 @@ def _count(words: Array) -> Array:
     return lax.population_count(words).astype(jnp.int32)
 
 
-def _bit(position: Array) -> Array:
+def bit(position: Array) -> Array:
+    """The mask of a node within its word."""
     return np.uint32(1) << (position & 31).astype(jnp.uint32)
 
 
 def _lowest(word: Array) -> Array:
     """The position of the lowest set bit."""
     return _count(~word & (word - 1))
+
+
+def flip(rows: Array, row: Array, k: Array, sign: Array) -> Write:
+    """The write that flips node k in a row of bits, unless the sign is 0."""
+    return Write(get(rows, row, k >> 5) ^ jnp.where(sign != 0, bit(k), 0), (row, k >> 5))
 
 
 class BitRows(Graph):
@@ -46,7 +52,7 @@ class BitRows(Graph):
         return sent & received if side == Side.MUTUAL else sent | received
 
     def has(self, i: Array, j: Array) -> Array:
-        return (self._words(i, Side.OUT, j >> 5) & _bit(j) != 0).astype(jnp.int32)
+        return (self._words(i, Side.OUT, j >> 5) & bit(j) != 0).astype(jnp.int32)
 
     def count_shared(self, i: Array, j: Array, path: Path = TWO_PATH) -> Array:
         return _count(self._words(i, path[0]) & self._words(j, path[1])).sum(dtype=jnp.int32)
@@ -76,7 +82,7 @@ class BitRows(Graph):
             seen = jnp.where(last, 0, left ^ (left - 1))
             return jnp.where(last, occupied & (occupied - 1), occupied), seen, total
 
-        flags = _bit(jnp.arange(self.rows.shape[1], dtype=jnp.int32))
+        flags = bit(jnp.arange(self.rows.shape[1], dtype=jnp.int32))
         occupied = jnp.where(words() != 0, flags, 0).sum(dtype=jnp.uint32)
         return repeat_while(lambda carry: carry[0] != 0, visit, (occupied, np.uint32(0), zero))[2]
 
@@ -84,18 +90,20 @@ class BitRows(Graph):
         row = self._row(i, side)
         candidates = get(self.degrees, row) - skip
         rank = below(word, candidates)
-        words = jnp.arange(self.rows.shape[1], dtype=jnp.int32)
-        bits = get(self.rows, row) ^ jnp.where((words == other >> 5) & (skip == 1), _bit(other), 0)
-        counts = _count(bits)
-        before = jnp.where(words <= words[:, None], counts, 0).sum(1, dtype=jnp.int32) <= rank
-        at = before.sum(dtype=jnp.int32)
-        rank -= jnp.where(before, counts, 0).sum(dtype=jnp.int32)
-        found, position = get(bits, at), jnp.int32(0)
+
+        def word_at(at: Array) -> Array:
+            return get(self.rows, row, at) ^ jnp.where((at == other >> 5) & (skip == 1), bit(other), 0)
+
+        at, rank = repeat_while(
+            lambda carry: (_count(word_at(carry[0])) <= carry[1]) & (candidates > 0),
+            lambda carry: (carry[0] + 1, carry[1] - _count(word_at(carry[0]))),
+            (jnp.int32(0), rank),
+        ) if self.rows.shape[1] > 1 else (jnp.int32(0), rank)
+        found, position = word_at(at), jnp.int32(0)
         for half in (16, 8, 4, 2, 1):
-            beyond = _count(found & (_bit(position + half) - 1)) <= rank
+            beyond = _count(found & (bit(position + half) - 1)) <= rank
             position += jnp.where(beyond, jnp.int32(half), 0)
         return jnp.where(candidates > 0, 32 * at + position, other)
 
-    def _entries(self, row: Array, k: Array, sign: Array) -> list[Write]:
-        flipped = get(self.rows, row, k >> 5) ^ jnp.where(sign != 0, _bit(k), 0)
-        return [Write(flipped, (row, k >> 5))]
+    def _entry(self, row: Array, k: Array, sign: Array) -> Write:
+        return flip(self.rows, row, k, sign)

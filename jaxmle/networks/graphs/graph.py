@@ -46,11 +46,8 @@ class Dyad(NamedTuple):
     """1 if the graph holds the tie i → j now, else 0."""
 
 
-class Toggle(NamedTuple):
-    """The writes that add or remove a tie."""
-
-    rows: list[Write]
-    degrees: list[Write]
+Toggle = tuple[list[Write], ...]
+"""The writes that add or remove a tie, for each of the graph's arrays."""
 
 
 class Graph(eqx.Module):
@@ -110,20 +107,20 @@ class Graph(eqx.Module):
         """
 
     @abstractmethod
-    def _entries(self, row: Array, k: Array, sign: Array) -> list[Write]:
-        """The writes to `rows` that add k to a row (sign 1), remove it (-1) or do nothing (0)."""
+    def _entry(self, row: Array, k: Array, sign: Array) -> Write:
+        """The write to `rows` that adds k to a row (sign 1), removes it (-1) or does nothing."""
 
     def toggle(self, i: Array, j: Array, sign: Array) -> Toggle:
         """How to add the tie i → j (sign 1), remove it (-1) or leave it as it is (0)."""
         ends = (self._row(i, Side.OUT), j), (self._row(j, Side.IN), i)
-        return Toggle(
-            [write for row, k in ends for write in self._entries(row, k, sign)],
+        return (
+            [self._entry(row, k, sign) for row, k in ends],
             [Write(get(self.degrees, row) + sign, (row,)) for row, _ in ends],
         )
 
     def after(self, toggle: Toggle) -> Self:
         """The graph with a toggle made. Making it twice changes nothing more."""
-        rows, degrees = written(self.rows, toggle.rows), written(self.degrees, toggle.degrees)
+        rows, degrees = written(self.rows, toggle[0]), written(self.degrees, toggle[1])
         return replace(self, rows=rows, degrees=degrees)
 
     def has_room(self, i: Array, j: Array) -> Array:

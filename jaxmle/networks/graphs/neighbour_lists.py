@@ -1,107 +1,121 @@
 """A list of neighbours per node: the form for large sparse graphs."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
-import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from jaxmle.core.xla import Write, get, repeat, repeat_while
-from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Value, plus, zero_of
+from jaxmle.core.xla import Write, choose, get, repeat, repeat_while, written
+from jaxmle.networks.graphs.bit_rows import bit, flip
+from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Toggle, Value, plus, zero_of
 from jaxmle.sampling.bits import below
 
-BLOCK = 8
-"""Lists are searched a block at a time, which is one vector comparison and usually one trip."""
+MOST_INDEXED = 8192
+"""Up to this many nodes, a bit per dyad spares the search of a list. It takes 8 MB per chain."""
 
 
 class NeighbourLists(Graph):
-    """Row r holds the first `degrees[r]` nodes of `rows[r]`, in no order; the rest is -1."""
+    """Row r holds the first `degrees[r]` nodes of `rows[r]`, in no order."""
+
+    index: Array | None
+    """Bit j % 32 of `index[i, j // 32]` says whether there is a tie i → j."""
 
     @staticmethod
     def empty(nodes: int, directed: bool, width: int) -> "NeighbourLists":
         rows = nodes * (1 + directed)
+        index = jnp.zeros((nodes, nodes // 32), jnp.uint32) if nodes <= MOST_INDEXED else None
         return NeighbourLists(
-            jnp.full((rows, width), -1, jnp.int32), jnp.zeros(rows, jnp.int32), directed
+            jnp.zeros((rows, width), jnp.int32), jnp.zeros(rows, jnp.int32), directed, index
         )
 
-    def _sum_blocks(self, row: Array, function: Callable[[Array, Array], Array]) -> Array:
-        """The sum of `function(nodes, their positions)` over the blocks of a row."""
-
-        def visit(block: Array, total: Array) -> Array:
-            corner = (row, BLOCK * block)
-            nodes = lax.dynamic_slice(self.rows, corner, (1, BLOCK), allow_negative_indices=False)
-            positions = BLOCK * block + jnp.arange(BLOCK, dtype=jnp.int32)
-            return total + function(nodes[0], positions).sum(dtype=jnp.int32)
-
-        blocks = lax.div(get(self.degrees, row) + (BLOCK - 1), np.int32(BLOCK))
-        return repeat(jnp.maximum(blocks, 1), visit, jnp.int32(0))
-
-    def _holds(self, i: Array, side: Side, k: Array) -> Array:
-        if self._plain(side):
-            return self._sum_blocks(self._row(i, side), lambda nodes, _: nodes == k)
-        sent, received = self._holds(i, Side.OUT, k), self._holds(i, Side.IN, k)
-        return sent & received if side == Side.MUTUAL else sent | received
+    def _find(self, row: Array, wanted: Callable[[Array], Array], at: Array, end: Array) -> Array:
+        """The first position in [at, end) of a row that holds a wanted node, or `end`."""
+        return repeat_while(
+            lambda at: (at < end) & ~wanted(get(self.rows, row, at)), lambda at: at + 1, at
+        )
 
     def has(self, i: Array, j: Array) -> Array:
-        return self._holds(i, Side.OUT, j)
+        if self.index is not None:
+            return (get(self.index, i, j >> 5) & bit(j) != 0).astype(jnp.int32)
+        swap = self.degree(j, Side.IN) < self.degree(i, Side.OUT)
+        row, k = choose(swap, (self._row(j, Side.IN), i), (self._row(i, Side.OUT), j))
+        end = get(self.degrees, row)
+        return (self._find(row, lambda node: node == k, jnp.int32(0), end) < end).astype(jnp.int32)
+
+    def _holds(self, i: Array, side: Side, k: Array) -> Array:
+        """Whether k is a neighbour of i."""
+        if self._plain(side):
+            return (self.has(k, i) if self.directed and side == Side.IN else self.has(i, k)) == 1
+        return self.has(i, k) + self.has(k, i) >= (2 if side == Side.MUTUAL else 1)
+
+    def _shorter(self, i: Array, j: Array, path: Path) -> tuple[Array, Callable[[Array], Array]]:
+        """The shorter of two rows, so that a hub costs little, and a test for the other."""
+        mine, yours = self._row(i, path[0]), self._row(j, path[1])
+        swap = get(self.degrees, yours) < get(self.degrees, mine)
+        other, incoming = jnp.where(swap, i, j), jnp.where(swap, path[0], path[1]) == Side.IN
+
+        def also(k: Array) -> Array:
+            pair = choose(incoming, (k, other), (other, k)) if self.directed else (other, k)
+            return self.has(*pair) == 1
+
+        return jnp.where(swap, yours, mine), also
 
     def count_shared(self, i: Array, j: Array, path: Path = TWO_PATH) -> Array:
         if not (self._plain(path[0]) and self._plain(path[1])):
             return self.sum_shared(i, j, lambda k: jnp.int32(1), path)
-
-        def matches(mine: Array, _: Array) -> Array:
-            mine = jnp.where(mine < 0, -2, mine)
-            return self._sum_blocks(self._row(j, path[1]), lambda yours, _: mine[:, None] == yours)
-
-        return self._sum_blocks(self._row(i, path[0]), matches)
+        row, also = self._shorter(i, j, path)
+        return self._sum_row(row, lambda k: also(k).astype(jnp.int32))
 
     def sum_neighbours(
         self, i: Array, function: Callable[[Array], Value], side: Side = Side.OUT
     ) -> Value:
-        return self._walk(i, side, lambda k: True, function)
+        if self._plain(side):
+            return self._sum_row(self._row(i, side), function)
+        return self._sum_side(i, side, lambda k: jnp.asarray(True), function)
 
     def sum_shared(
         self, i: Array, j: Array, function: Callable[[Array], Value], path: Path = TWO_PATH
     ) -> Value:
-        if not (self._plain(path[0]) and self._plain(path[1])):
-            return self._walk(i, path[0], lambda k: self._holds(j, path[1], k) == 1, function)
+        if self._plain(path[0]) and self._plain(path[1]):
+            return self._sum_wanted(*self._shorter(i, j, path), function)
+        return self._sum_side(i, path[0], lambda k: self._holds(j, path[1], k), function)
+
+    def _sum_row(self, row: Array, function: Callable[[Array], Value]) -> Value:
         function, zero = zero_of(function)
-        row = self._row(i, path[0])
-
-        # Counting first spares the search in the many cases that have no partner at all.
-        def visit(_: Array, carry: tuple[Array, Any]) -> tuple[Array, Any]:
-            at = repeat_while(
-                lambda at: self._holds(j, path[1], get(self.rows, row, at)) == 0,
-                lambda at: at + 1,
-                carry[0],
-            )
-            return at + 1, plus(carry[1], function(get(self.rows, row, at)))
-
-        count = self.count_shared(i, j, path)
-        return repeat(count, visit, (jnp.int32(0), zero))[1]
-
-    def _walk(
-        self, i: Array, side: Side, keep: Callable[[Array], Any], function: Callable[[Array], Value]
-    ) -> Value:
-        """Sum over the neighbours k of i for which `keep(k)`."""
-        if self._plain(side):
-            function, zero = zero_of(function)
-            row = self._row(i, side)
-
-            def visit(at: Array, total: Any) -> Any:
-                k = get(self.rows, row, at)
-                kept = keep(k)
-                return plus(total, jax.tree.map(lambda x: jnp.where(kept, x, 0), function(k)))
-
-            return repeat(get(self.degrees, row), visit, zero)
-        if side == Side.MUTUAL:
-            return self._walk(i, Side.OUT, lambda k: keep(k) & (self.has(k, i) == 1), function)
-        return plus(
-            self._walk(i, Side.OUT, keep, function),
-            self._walk(i, Side.IN, lambda k: keep(k) & (self.has(i, k) == 0), function),
+        return repeat(
+            get(self.degrees, row),
+            lambda at, total: plus(total, function(get(self.rows, row, at))),
+            zero,
         )
+
+    def _sum_wanted(
+        self, row: Array, wanted: Callable[[Array], Array], function: Callable[[Array], Value]
+    ) -> Value:
+        function, zero = zero_of(function)
+        end = get(self.degrees, row)
+
+        def visit(carry: tuple[Array, Any]) -> tuple[Array, Any]:
+            at, total = carry
+            total = plus(total, function(get(self.rows, row, at)))
+            return self._find(row, wanted, at + 1, end), total
+
+        first = self._find(row, wanted, jnp.int32(0), end)
+        return repeat_while(lambda carry: carry[0] < end, visit, (first, zero))[1]
+
+    def _sum_side(
+        self, i: Array, side: Side, wanted: Callable[..., Array], function: Callable[[Array], Value]
+    ) -> Value:
+        def over(stored: Side, also: Callable[[Array], Array]) -> Value:
+            return self._sum_wanted(self._row(i, stored), lambda k: also(k) & wanted(k), function)
+
+        if self._plain(side):
+            return self._sum_wanted(self._row(i, side), wanted, function)
+        if side == Side.MUTUAL:
+            return over(Side.OUT, lambda k: self.has(k, i) == 1)
+        sent = self._sum_side(i, Side.OUT, wanted, function)
+        return plus(sent, over(Side.IN, lambda k: self.has(i, k) == 0))
 
     def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
         row = self._row(i, side)
@@ -110,15 +124,24 @@ class NeighbourLists(Graph):
         k = jnp.where((skip == 1) & (k == other), get(self.rows, row, candidates), k)
         return jnp.where(candidates > 0, k, other)
 
-    def _entries(self, row: Array, k: Array, sign: Array) -> list[Write]:
+    def _entry(self, row: Array, k: Array, sign: Array) -> Write:
         """Append k, or move the row's last node into its place."""
-        last = jnp.minimum(get(self.degrees, row) - (sign < 0), self.rows.shape[1] - 1)
-        found = self._sum_blocks(row, lambda nodes, at: jnp.where(nodes == k, at, 0))
-        moved = get(self.rows, row, last)
-        return [
-            Write(moved, (row, jnp.where(sign < 0, found, last))),
-            Write(jnp.where(sign < 0, -1, jnp.where(sign > 0, k, moved)), (row, last)),
-        ]
+        degree = get(self.degrees, row)
+        found = self._find(row, lambda node: node == k, jnp.int32(0), degree * (sign < 0))
+        at = jnp.where(sign > 0, degree, found)
+        kept = get(self.rows, row, jnp.where(sign < 0, degree - 1, 0))
+        return Write(jnp.where(sign > 0, k, kept), (row, at))
+
+    def toggle(self, i: Array, j: Array, sign: Array) -> Toggle:
+        toggle = super().toggle(i, j, sign)
+        if self.index is None:
+            return toggle
+        ends = [(i, j)] if self.directed else [(i, j), (j, i)]
+        return (*toggle, [flip(self.index, *end, sign) for end in ends])
+
+    def after(self, toggle: Toggle) -> Self:
+        graph = super().after(toggle)
+        return graph if self.index is None else replace(graph, index=written(self.index, toggle[2]))
 
     def has_room(self, i: Array, j: Array) -> Array:
         return jnp.maximum(self.degree(i, Side.OUT), self.degree(j, Side.IN)) < self.rows.shape[1]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxmle.core.xla import get, once, put
 from jaxmle.networks.samplers.births import Urn
@@ -55,8 +55,9 @@ class BirthDeath(GraphSampler):
         death = words[5] >> 31 == 1
         slot = below(words[6], state.ties)
         tie = once(jnp.where(state.ties > 0, get(pairs, slot), 0))
-        i, j = births.propose(graph, tuning.urn, tie, words)
-        i, j = once((jnp.where(death, tie[0], i), jnp.where(death, tie[1], j)))
+        i, j = lax.cond(
+            death, lambda: (tie[0], tie[1]), lambda: births.propose(graph, tuning.urn, tie, words)
+        )
         dyad = once(dyad_of(graph, i, j))
         useful = (dyad.i != dyad.j) & (death == (dyad.present == 1))
 

@@ -11,9 +11,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
-from jaxmle.core.xla import get, padded
+from jaxmle.core.xla import choose, get, padded
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
 from jaxmle.networks.terms.term import DyadicTerm, Shared, Term
 from jaxmle.sampling.bits import below, uniform
@@ -104,7 +104,7 @@ class Urn(NamedTuple):
         classes = Classes(jnp.zeros(room, jnp.int32), jnp.arange(room, dtype=jnp.int32), zero, size)
         return Urn(classes, zero, zero[0] + 1, (2 - directed) / classes.pairs())
 
-    def draw(self, words: Sequence[Array]) -> tuple[Array, Array]:
+    def draw(self, words: Array) -> tuple[Array, Array]:
         ticket = get(self.tickets, below(words[0], self.total))
         return self.classes.pair(ticket >> 16, ticket & 0xFFFF, words[1], words[2])
 
@@ -133,19 +133,22 @@ class Births(eqx.Module):
         return CLOSING_SHARE * bool(self.paths)
 
     def propose(self, graph: Graph, urn: Urn, tie: Array, words: Array) -> tuple[Array, Array]:
-        """A pair of nodes, given a uniform `tie` and five random words. It may be no use."""
-        i, j = urn.draw([words[0], words[1], words[2]])
+        """A pair of nodes, given a uniform `tie` and four random words. It may be no use."""
+
+        def closing() -> tuple[Array, Array]:
+            sides = jnp.asarray(self.paths if graph.directed else [(0, 0), (1, 1)], jnp.int32)
+            mine, yours = get(sides, below(words[2], len(sides)))
+            tail, partner = get(tie, mine), get(tie, 1 - mine)
+            skip = (mine == yours).astype(jnp.int32)
+            return tail, graph.pick(partner, 1 - yours, words[1], skip, tail)
+
         kind = uniform(words[3])
         if self.paths:
-            sides = jnp.asarray(self.paths if graph.directed else [(0, 0), (1, 1)], jnp.int32)
-            mine, yours = get(sides, below(words[4], len(sides)))
-            tail, partner = get(tie, mine), get(tie, 1 - mine)
-            head = graph.pick(partner, 1 - yours, words[1], (mine == yours).astype(jnp.int32), tail)
-            closing = kind <= self.closing
-            i, j = jnp.where(closing, tail, i), jnp.where(closing, head, j)
+            i, j = lax.cond(kind <= self.closing, closing, lambda: urn.draw(words))
+        else:
+            i, j = urn.draw(words)
         if self.answering:
-            answering = kind > 1 - self.answering
-            i, j = jnp.where(answering, tie[1], i), jnp.where(answering, tie[0], j)
+            i, j = choose(kind > 1 - self.answering, (tie[1], tie[0]), (i, j))
         return i, j
 
     def closings(self, graph: Graph) -> list[Shared]:
