@@ -7,6 +7,9 @@ from typing import Any
 _HOMES = {
     "analysis.fit": ("fit", "statistics"),
     "analysis.results": ("Fit",),
+    "analysis.simulation": ("simulate",),
+    "analysis.storage": ("load",),
+    "analysis.tables": ("compare",),
     "core.errors": (
         "BoundaryError",
         "CollinearError",
@@ -22,12 +25,16 @@ _HOMES = {
     "networks.ergm": ("ERGM",),
     "networks.network": ("Network",),
     "sampling.chains": ("Draws", "sample"),
+    "spins.curie_weiss": ("CurieWeiss",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = sorted(_HOME_OF)
+_MODULES = ("exact", "markov", "terms", "thesis")
+__all__ = sorted([*_HOME_OF, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"jaxmle.{name}")
     if name not in _HOME_OF:
         raise AttributeError(f"module 'jaxmle' has no attribute {name!r}")
     return getattr(import_module(f"jaxmle.{_HOME_OF[name]}"), name)

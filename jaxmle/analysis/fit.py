@@ -10,14 +10,12 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis import driver
+from jaxmle.analysis.driver import Run
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
-from jaxmle.analysis.verdicts import failure
+from jaxmle.analysis.sampled import estimate
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, Problem
-from jaxmle.core.status import Code
-from jaxmle.estimation.local import Estimate
 
 _observed = jax.jit(lambda family: family.observed(family.start()))
 
@@ -29,7 +27,7 @@ def statistics(model: Model, data: Any) -> pd.Series:
     >>> jm.statistics(jm.ERGM("edges + kstar(2)"), jm.Network([(0, 1), (1, 2)])).to_dict()
     {'edges': 2.0, 'kstar2': 1.0}
     """
-    problem = _bind(model, data)
+    problem = _model(model).summary(data)
     with jax.enable_x64(True):
         return pd.Series(np.array(_observed(problem.family)), problem.statistic_names)
 
@@ -65,24 +63,18 @@ def fit(
         raise InputError(f"precision must lie between 0.0001 and 1, not {precision!r}")
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
-    problem = _bind(model, data)
+    problem = _model(model).bind(data)
+    start = init if isinstance(init, Run) else _coefficients(init, problem)
     with jax.enable_x64(True), Progress(progress) as bar:
-        if isinstance(init, driver.Run):
-            run = _resumed(init, problem, precision)
-        else:
-            run = driver.begin(problem.family, int(seed), _coefficients(init, problem), precision)
-        run = driver.finish(run, optimizer, deadline, bar)
-        if int(run.search.status) != Code.converged:
-            raise failure(problem, run)
-    estimate = Estimate(*map(np.array, run.search.estimate))
-    return Fit(model, data, problem, estimate, Code.converged.name, run.steps)
+        outcome = estimate(problem, int(seed), precision, start, optimizer, deadline, bar)
+    return Fit(model, data, problem, outcome)
 
 
-def _bind(model: Model, data: Any) -> Problem:
+def _model(model: Model) -> Model:
     if not isinstance(model, Model):
         advice = f"jm.ERGM({model!r})" if isinstance(model, str) else "jm.ERGM('edges')"
         raise InputError(f"the first argument must be a model, such as {advice}")
-    return model.bind(data)
+    return model
 
 
 def _positive(name: str, value: Any) -> float:
@@ -95,20 +87,19 @@ def _coefficients(given: Any, problem: Problem) -> np.ndarray | None:
     """A value for each parameter, from a sequence or by name."""
     if given is None:
         return None
-    names = problem.names
+    names = problem.parameter_names
     if isinstance(given, Mapping | pd.Series):
         for name in dict(given):
             if name not in names:
-                raise InputError(f"the model has no coefficient {name!r}.{suggestion(str(name), names)}")
+                raise InputError(
+                    f"the model has no coefficient {name!r}.{suggestion(str(name), names)}"
+                )
         given = [given.get(name, np.nan) for name in names]
     values = np.atleast_1d(given)
-    if values.dtype.kind not in "iuf" or values.shape != (len(names),) or not np.isfinite(values).all():
+    if (
+        values.dtype.kind not in "iuf"
+        or values.shape != (len(names),)
+        or not np.isfinite(values).all()
+    ):
         raise InputError(f"init needs one finite number for each of: {', '.join(names)}")
     return values.astype(float)
-
-
-def _resumed(run: driver.Run, problem: Problem, precision: float) -> driver.Run:
-    ours, theirs = jax.tree.leaves(problem.family), jax.tree.leaves(run.family)
-    if len(ours) != len(theirs) or not all(map(np.array_equal, ours, theirs)):
-        raise InputError("init is the state of a run on another model or other data")
-    return run._replace(task=run.task._replace(precision=np.float64(precision)))

@@ -3,13 +3,28 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxmle.core.family import Model, Problem
 from jaxmle.estimation.local import Estimate
+
+
+class Outcome(NamedTuple):
+    """What an estimation found, by sampling or exactly. Its arrays are NumPy's, over θ."""
+
+    estimate: Estimate
+    """Always finite. On a boundary, θ is so far out that simulating from it gives the limit."""
+    runaway: np.ndarray
+    """0 for a finite coefficient, ±1 for an infinite one, NaN for one that could be anything."""
+    steps: int = 0
+    """The Markov chain steps taken: 0 for an exact fit."""
+    trace: np.ndarray | None = None
+    """The statistics of the last round of draws, shaped (chains, draws, statistics)."""
+    loglik: float | None = None
+    """The log-likelihood of an exact fit."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,33 +34,42 @@ class Fit:
     model: Model
     data: Any
     problem: Problem
-    estimate: Estimate
-    status: str
-    steps: int
-    """The number of Markov chain steps behind the estimate."""
+    outcome: Outcome
+
+    @property
+    def status(self) -> str:
+        """ "converged", or "boundary" if some coefficients are not finite."""
+        return "boundary" if self.outcome.runaway.any() else "converged"
+
+    @property
+    def steps(self) -> int:
+        """The number of Markov chain steps behind the estimate."""
+        return self.outcome.steps
 
     def _labelled(self, values: Any, name: str) -> pd.Series:
-        return pd.Series(values, self.problem.names, name=name)
+        return pd.Series(values, self.problem.parameter_names, name=name)
 
     @cached_property
     def coef(self) -> pd.Series:
         """The estimates."""
-        return self._labelled(self.estimate.theta, "coef")
+        return self._labelled(self.outcome.estimate.theta, "coef")
 
     @cached_property
     def stderr(self) -> pd.Series:
         """The standard errors, from the Fisher information."""
-        return self._labelled(np.sqrt(np.diag(self.estimate.cov)), "stderr")
+        return self._labelled(np.sqrt(np.diag(self.outcome.estimate.cov)), "stderr")
 
     @cached_property
     def mc_stderr(self) -> pd.Series:
         """How much each estimate would vary between seeds."""
-        return self._labelled(np.sqrt(np.diag(self.estimate.mc_cov)), "mc_stderr")
+        return self._labelled(np.sqrt(np.diag(self.outcome.estimate.mc_cov)), "mc_stderr")
 
     @cached_property
     def cov(self) -> pd.DataFrame:
         """The covariance of the estimates."""
-        return pd.DataFrame(self.estimate.cov, self.problem.names, self.problem.names)
+        return pd.DataFrame(
+            self.outcome.estimate.cov, self.problem.parameter_names, self.problem.parameter_names
+        )
 
     def __repr__(self) -> str:
         z = self.coef / self.stderr

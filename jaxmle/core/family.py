@@ -1,11 +1,13 @@
 """What the samplers and the estimator need to know about a model."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxmle.core.errors import InputError
@@ -42,6 +44,16 @@ class Family(eqx.Module):
     def natural(self, theta: Array) -> Array:
         """The natural parameter η(θ)."""
         return theta
+
+    @property
+    def linear(self) -> np.ndarray:
+        """A mask of the parameters in which η is linear, given the others."""
+        return np.ones(self.parameters, bool)
+
+    @property
+    def origin(self) -> Array:
+        """A θ at which η(θ) has full rank. The parameters that are not linear start there."""
+        return jnp.zeros(self.parameters)
 
     def checked(self, theta: Array, name: str) -> Array:
         """`theta`, unless it has the wrong shape for a parameter of this family."""
@@ -86,9 +98,9 @@ class Family(eqx.Module):
         """The rows of the data's pseudo-likelihood."""
 
     @property
-    def independent(self) -> Array:
+    def independent(self) -> np.ndarray:
         """A mask of the parameters that leave the sites independent if all others are zero."""
-        return jnp.zeros(self.parameters, bool)
+        return np.zeros(self.parameters, bool)
 
     def escaped(self, state: Any) -> Array:
         """Whether a chain is so far from the data that an estimator need not follow it."""
@@ -109,10 +121,19 @@ class Problem:
 
     family: Family
     names: tuple[str, ...]
-    """The names of the parameters."""
+    """The names of the coefficients, those of offsets included."""
     statistic_names: tuple[str, ...]
     description: str
     """The model and the data in a few words, for the heading of a summary."""
+    offsets: Mapping[int, float] = field(default_factory=dict)
+    """The coefficients that are given and so no part of θ, by their position in `names`."""
+    exact: Callable[[], Any] = lambda: None
+    """Works out a form of the likelihood that needs no sampling, or returns None."""
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """The names of the entries of θ."""
+        return tuple(name for k, name in enumerate(self.names) if k not in self.offsets)
 
 
 class Model(ABC):
@@ -121,6 +142,10 @@ class Model(ABC):
     @abstractmethod
     def bind(self, data: Any) -> Problem:
         """Check the data and join the model to it."""
+
+    def summary(self, data: Any) -> Problem:
+        """The problem whose statistics `jaxmle.statistics` lists."""
+        return self.bind(data)
 
     def on(self, data: Any) -> Family:
         """The family for this data set, for the functional core."""

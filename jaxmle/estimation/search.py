@@ -5,6 +5,7 @@ estimates are averaged until the Monte Carlo error is small enough. `solve` and 
 `begin`, then `plan`, `run_chains` and `update` until the status changes.
 """
 
+import os
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +20,6 @@ from jaxmle.estimation.start import start
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, Draws, advance, schedule
 
-import os
 X = eval(os.environ.get("X", "0.7,2,0.7,0.7"))
 MARGIN = 0.75
 """Long rounds aim at this share of the error allowed. One then nearly always suffices, and the
@@ -83,7 +83,12 @@ class Round(NamedTuple):
 
 
 def begin(
-    key: Array, family: Family, observed: Array | None, init: Array | None, precision: Array, chains: int
+    key: Array,
+    family: Family,
+    observed: Array | None,
+    init: Array | None,
+    precision: Array,
+    chains: int,
 ) -> tuple[Task, Search, Bits]:
     """Find the starting point, and seed the chains."""
     state = family.start()
@@ -152,16 +157,26 @@ def update(family: Family, task: Task, search: Search, round_: Round, optimizer:
     steps = chains * draws * _interval(family, task, search, chains)
     memory = steps * local.estimate.inaccuracy() / family.observations
     onward = search._replace(
-        memory=jnp.clip(memory, jnp.maximum(X[3] * search.memory, family.sweep / 2), 4 * search.memory),
-        lag=jnp.clip(steps / (chains * draws) * local.correlation, X[3] * search.lag, 4 * search.lag),
+        memory=jnp.clip(
+            memory, jnp.maximum(X[3] * search.memory, family.sweep / 2), 4 * search.memory
+        ),
+        lag=jnp.clip(
+            steps / (chains * draws) * local.correlation, X[3] * search.lag, 4 * search.lag
+        ),
         restart=jnp.asarray(False),
     )
     # The slopes at both ends of the last step tell what it gained, by the trapezoid rule.
     stride = search.stride
     slope = local.slope @ jnp.linalg.solve(local.axes, search.psi - stride.origin)
     gain = (stride.slope + slope) / 2
-    growth = jnp.where(gain > 0.6 * stride.promise, 2, jnp.where(gain > 0.2 * stride.promise, 1, 0.5))
-    radius = jnp.where(jnp.isinf(gain), stride.radius, jnp.minimum(growth * stride.length, 2 + 2 * family.parameters**0.5))
+    growth = jnp.where(
+        gain > 0.6 * stride.promise, 2, jnp.where(gain > 0.2 * stride.promise, 1, 0.5)
+    )
+    radius = jnp.where(
+        jnp.isinf(gain),
+        stride.radius,
+        jnp.minimum(growth * stride.length, 2 + 2 * family.parameters**0.5),
+    )
     onward = choose(
         local.found, _home_in(task, onward, local, steps), _stride(onward, local, radius)
     )

@@ -58,7 +58,9 @@ def _solve(
     ensemble = jax.vmap(lambda bits: Chain(task.start, bits))(bits)
     search, _ = lax.while_loop(going, step, (search, ensemble))
     converged = search.status == Code.converged
-    return Solution(*(jnp.where(converged, x, jnp.nan) for x in search.estimate), Status(search.status))
+    return Solution(
+        *(jnp.where(converged, x, jnp.nan) for x in search.estimate), Status(search.status)
+    )
 
 
 def solve(

@@ -55,8 +55,7 @@ def start(family: Family, rows: Conditionals) -> Start:
     the likelihood.
     """
     size = family.parameters
-    zero = jnp.zeros(size)
-    change = rows.change @ jax.jacfwd(family.natural)(zero)
+    change = rows.change @ jax.jacfwd(family.natural)(family.origin)
     units = _units(change)
 
     def fit(centre: Array, stage: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -72,6 +71,6 @@ def start(family: Family, rows: Conditionals) -> Start:
 
     inverse = solve_triangular(units, jnp.eye(size))
     metric = inverse.T @ inverse
-    stages = jnp.stack([family.independent, jnp.ones(size, bool)]), jnp.array([0.01, 0.1])
-    refuge, guess = lax.scan(fit, zero, stages)[1]
+    stages = jnp.stack([family.independent, family.linear]), jnp.array([0.01, 0.1])
+    refuge, guess = lax.scan(fit, jnp.where(family.linear, 0, family.origin), stages)[1]
     return Start(guess, refuge, units)

@@ -1,7 +1,8 @@
 """An ERGM on one set of nodes, as a family that the estimator can use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import equinox as eqx
@@ -12,10 +13,13 @@ from jax import Array, lax
 
 from jaxmle.core.family import Conditionals, Family
 from jaxmle.core.xla import get, native, repeat
-from jaxmle.networks.graphs.graph import Dyad
+from jaxmle.networks.coefficients import INFINITY, Link
+from jaxmle.networks.graphs.graph import Dyad, Graph
 from jaxmle.networks.graphs.layout import Layout
+from jaxmle.networks.rules import DyadicRule, Rule
 from jaxmle.networks.samplers.births import Births, Classes, Urn
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
+from jaxmle.networks.taper import Taper
 from jaxmle.networks.terms.term import Change, DyadicTerm, Term, evaluate
 from jaxmle.sampling.bits import below
 
@@ -24,6 +28,10 @@ class GraphFamily(Family):
     """p(graph) ∝ exp(η · s(graph)). `ERGM.on` makes one."""
 
     terms: tuple[Term, ...]
+    links: tuple[Link, ...]
+    """One for each term."""
+    rules: tuple[Rule, ...]
+    taper: Taper | None
     empty: Array
     """The statistics of the graph without ties."""
     nodes: Array
@@ -39,12 +47,30 @@ class GraphFamily(Family):
 
     @property
     def parameters(self) -> int:
-        return len(self.empty)
+        return sum(len(link.linear) for link in self.links)
+
+    def natural(self, theta: Array) -> Array:
+        shares = lax.split(theta, [len(link.linear) for link in self.links])
+        return jnp.concatenate(
+            [link(share) for link, share in zip(self.links, shares, strict=True)]
+        )
 
     @property
-    def independent(self) -> Array:
+    def origin(self) -> Array:
+        return jnp.concatenate([link.origin for link in self.links])
+
+    @property
+    def linear(self) -> np.ndarray:
+        return np.concatenate([link.linear for link in self.links])
+
+    @property
+    def independent(self) -> np.ndarray:
         dyadic = [isinstance(term, DyadicTerm) for term in self.terms]
-        return jnp.asarray(np.repeat(dyadic, [term.size for term in self.terms]))
+        return np.repeat(dyadic, [len(link.linear) for link in self.links])
+
+    @property
+    def words(self) -> int:
+        return self.sampler.words
 
     @property
     def sweep(self) -> Array:
@@ -58,6 +84,22 @@ class GraphFamily(Family):
         """A change as one vector."""
         return jnp.concatenate(change.added(self.split(jnp.zeros(len(self.empty))), 1))
 
+    def allows(self, graph: Graph, dyad: Dyad) -> Array:
+        """Whether the rules let this dyad be toggled."""
+        return reduce(
+            jnp.logical_and, (rule.allows(graph, dyad) for rule in self.rules), jnp.asarray(True)
+        )
+
+    def log_odds(
+        self, eta: Sequence[Array], state: GraphState, dyad: Dyad, change: Change
+    ) -> Array:
+        """The log-odds of a tie given the rest of the graph, in float32. `eta` is `split`."""
+        total = change.dot(eta)
+        if self.taper is not None:
+            gain = self.joined(change)
+            total += self.taper.change(self.statistics(state) - dyad.present * gain, gain)
+        return total.astype(jnp.float32)
+
     def dyadic_log_odds(self, eta: Array) -> Callable[[Array, Array], Array]:
         """The part of a tie's log-odds that does not depend on the graph."""
 
@@ -65,7 +107,11 @@ class GraphFamily(Family):
             if not self.layout.directed:
                 i, j = jnp.minimum(i, j), jnp.maximum(i, j)
             parts = [t.weight(i, j) if isinstance(t, DyadicTerm) else [] for t in self.terms]
-            return Change(parts).dot(self.split(eta))
+            total = Change(parts).dot(self.split(eta))
+            for rule in self.rules:
+                if isinstance(rule, DyadicRule) and rule.blockwise:
+                    total = jnp.where(rule.frees(i, j), total, -INFINITY)
+            return total
 
         return log_odds
 
@@ -127,13 +173,13 @@ def _conditionals(family: GraphFamily, state: GraphState, words: Array) -> Condi
         i, j = births.propose(graph, urn, tie, random)
         dyad = dyad_of(graph, jnp.where(is_tie, tie[0], i), jnp.where(is_tie, tie[1], j))
         absent = (dyad.i != dyad.j) & (dyad.present == 0)
-        used = is_tie | absent
+        used = (is_tie | absent) & family.allows(graph, dyad)
         change, closings = evaluate(family.terms, graph, dyad, births.closings(graph), used)
         expected = (len(words) - count) * births.chance(graph, urn, dyad, closings, count)
         return Conditionals(
             jnp.where(used, family.joined(change), 0),
-            is_tie.astype(float),
-            jnp.where(absent, 1 / expected, 0).astype(float),
+            (is_tie & used).astype(float),
+            jnp.where(absent & used, 1 / expected, 0).astype(float),
         )
 
     return lax.map(row, jnp.arange(len(words), dtype=jnp.int32))

@@ -92,13 +92,19 @@ class BitRows(Graph):
         rank = below(word, candidates)
 
         def word_at(at: Array) -> Array:
-            return get(self.rows, row, at) ^ jnp.where((at == other >> 5) & (skip == 1), bit(other), 0)
+            return get(self.rows, row, at) ^ jnp.where(
+                (at == other >> 5) & (skip == 1), bit(other), 0
+            )
 
-        at, rank = repeat_while(
-            lambda carry: (_count(word_at(carry[0])) <= carry[1]) & (candidates > 0),
-            lambda carry: (carry[0] + 1, carry[1] - _count(word_at(carry[0]))),
-            (jnp.int32(0), rank),
-        ) if self.rows.shape[1] > 1 else (jnp.int32(0), rank)
+        at, rank = (
+            repeat_while(
+                lambda carry: (_count(word_at(carry[0])) <= carry[1]) & (candidates > 0),
+                lambda carry: (carry[0] + 1, carry[1] - _count(word_at(carry[0]))),
+                (jnp.int32(0), rank),
+            )
+            if self.rows.shape[1] > 1
+            else (jnp.int32(0), rank)
+        )
         found, position = word_at(at), jnp.int32(0)
         for half in (16, 8, 4, 2, 1):
             beyond = _count(found & (bit(position + half) - 1)) <= rank

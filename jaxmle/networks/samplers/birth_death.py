@@ -59,11 +59,11 @@ class BirthDeath(GraphSampler):
             death, lambda: (tie[0], tie[1]), lambda: births.propose(graph, tuning.urn, tie, words)
         )
         dyad = once(dyad_of(graph, i, j))
-        useful = (dyad.i != dyad.j) & (death == (dyad.present == 1))
+        useful = (dyad.i != dyad.j) & (death == (dyad.present == 1)) & family.allows(graph, dyad)
 
         change, closings = evaluate(family.terms, graph, dyad, births.closings(graph), useful)
         others = state.ties - dyad.present
-        odds = jnp.exp(change.dot(tuning.eta).astype(jnp.float32))
+        odds = jnp.exp(family.log_odds(tuning.eta, state, dyad, change))
         flow = (others + 1).astype(jnp.float32) * births.chance(
             graph, tuning.urn, dyad, closings, others
         )

@@ -15,10 +15,10 @@ from jax import Array, lax
 
 from jaxmle.core.xla import choose, get, padded
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
-from jaxmle.networks.terms.term import DyadicTerm, Shared, Term
+from jaxmle.networks.terms.term import Shared, Term
 from jaxmle.sampling.bits import below, uniform
 
-CLOSING_SHARE = 0.5
+CLOSING_SHARE = 0.4
 ANSWERING_SHARE = 0.15
 
 
@@ -32,9 +32,8 @@ class Classes(NamedTuple):
     size: Array
 
     @staticmethod
-    def of(terms: Sequence[Term], nodes: int, most: float = np.inf) -> "Classes":
+    def of(keys: Sequence[np.ndarray], nodes: int, most: float = np.inf) -> "Classes":
         """At most `most` classes. To get there, the finest keys are binned by rank."""
-        keys = [key for term in terms if isinstance(term, DyadicTerm) for key in term.node_keys()]
         ranks = [np.unique(key[:nodes], return_inverse=True)[1] for key in keys]
         while True:
             of_node = np.zeros(nodes, int)

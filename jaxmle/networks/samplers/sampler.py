@@ -52,6 +52,11 @@ def dyad_of(graph: Graph, i: Array, j: Array) -> Dyad:
 class GraphSampler(eqx.Module):
     """A transition that leaves an ERGM invariant."""
 
+    @property
+    def words(self) -> int:
+        """How many random words a step takes."""
+        return 8
+
     def memory(self, family: "GraphFamily") -> Any:
         """The sampler's own part of the state, at the data."""
         return None

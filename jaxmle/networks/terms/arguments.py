@@ -32,11 +32,3 @@ def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be TRUE or FALSE, not {source(value)}")
     return bool(value)
-
-
-def geometric_weights(decay: Any, fixed: Any, counts: np.ndarray) -> np.ndarray:
-    """e^α [1 − (1 − e^−α)^k] for each count k, as the sum of its geometric series."""
-    if not flag(fixed, "fixed"):
-        raise InputError("the decay cannot be estimated yet. Give it, with fixed=TRUE.")
-    ratio = -np.expm1(-real(decay, "the decay", 0))
-    return np.concatenate([[0], np.cumsum(ratio ** counts[:-1])])

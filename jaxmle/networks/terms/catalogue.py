@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from jaxmle.core.errors import InputError, suggestion
+from jaxmle.networks.coefficients import Link
 from jaxmle.networks.formula import Call, Formula, match_arguments
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.term import Term
@@ -18,6 +19,12 @@ class Built(NamedTuple):
     term: Term
     empty: Any = 0.0
     """The statistics of the graph without ties."""
+    link: Link | None = None
+    """For an offset or a curved term. Otherwise each statistic has its own parameter."""
+    parameters: Sequence[str] | None = None
+    """The names of a curved term's parameters."""
+    shown: Callable[[int], "Built"] | None = None
+    """For a curved term: its counts from 1 to a given number, which `statistics` lists."""
 
 
 class Entry(NamedTuple):

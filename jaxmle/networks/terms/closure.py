@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from jaxmle.core.xla import bucket
-from jaxmle.networks.attributes import number
 from jaxmle.networks.graphs.graph import TWO_PATH, Side
 from jaxmle.networks.network import Network
-from jaxmle.networks.terms.arguments import geometric_weights
 from jaxmle.networks.terms.catalogue import Built, named
 from jaxmle.networks.terms.engines import Mutual, SharedPartners, Triangles
+from jaxmle.networks.terms.geometric import geometric
 
 TRANSITIVE = (TWO_PATH, (Side.OUT, Side.OUT), (Side.IN, Side.IN))
 CYCLIC = ((Side.IN, Side.OUT),)
@@ -41,9 +40,13 @@ def ctriple(network: Network) -> Built:
 
 
 def _geometric(network: Network, name: str, decay: Any, fixed: Any, edgewise: bool) -> Built:
-    values = geometric_weights(decay, fixed, np.arange(bucket(network.size) + 1))[:, None]
-    label = f"{name}{'.OTP' * network.directed}.fixed.{number(decay)}"
-    return Built([label], SharedPartners(values[:-1], np.diff(values, axis=0), edgewise))
+    def make(names: Any, values: np.ndarray) -> Built:
+        values = values.astype(float)
+        return Built(names, SharedPartners(values[:-1], np.diff(values, axis=0), edgewise))
+
+    kind = ".OTP" * network.directed
+    names = (name + kind, name + kind, name[2:] + kind)
+    return geometric(names, decay, fixed, bucket(network.size) + 1, make)
 
 
 @named()

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from jaxmle.core.xla import bucket
-from jaxmle.networks.attributes import number
 from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.network import Network
-from jaxmle.networks.terms.arguments import geometric_weights, whole_numbers
+from jaxmle.networks.terms.arguments import whole_numbers
 from jaxmle.networks.terms.catalogue import Built, named
 from jaxmle.networks.terms.engines import Degree
+from jaxmle.networks.terms.geometric import geometric
 
 BOTH, IN, OUT = (Side.OUT, Side.IN), (Side.IN,), (Side.OUT,)
 
@@ -36,8 +36,10 @@ def _exactly(network: Network, name: str, d: Any, sides: tuple[Side, ...]) -> Bu
 def _geometric(
     network: Network, name: str, decay: Any, fixed: Any, sides: tuple[Side, ...]
 ) -> Built:
-    values = geometric_weights(decay, fixed, _degrees(network))
-    return _sum(network, [f"{name}.fixed.{number(decay)}"], values, sides)
+    names = (name, f"{name}ree", f"{name}ree")
+    return geometric(
+        names, decay, fixed, len(_degrees(network)), lambda *table: _sum(network, *table, sides)
+    )
 
 
 @named("undirected", instead="idegree or odegree")

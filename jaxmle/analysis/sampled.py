@@ -1,0 +1,45 @@
+"""Estimation by sampling, from the start to an outcome or an error."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxmle.analysis import driver
+from jaxmle.analysis.driver import Run
+from jaxmle.analysis.progress import Progress
+from jaxmle.analysis.results import Outcome
+from jaxmle.analysis.verdicts import failure
+from jaxmle.core.errors import InputError
+from jaxmle.core.family import Problem
+from jaxmle.core.status import Code
+from jaxmle.estimation.local import Estimate
+
+
+def estimate(
+    problem: Problem,
+    seed: int,
+    precision: float,
+    start: Run | np.ndarray | None,
+    optimizer: Any,
+    deadline: float,
+    progress: Progress,
+) -> Outcome:
+    """Search from `start`: coefficients, or a run that ran out of time. Needs float64 on."""
+    if isinstance(start, Run):
+        run = _resumed(start, problem, precision)
+    else:
+        run = driver.begin(problem.family, seed, start, precision)
+    run = driver.finish(run, optimizer, deadline, progress)
+    if int(run.search.status) != Code.converged:
+        raise failure(problem, run)
+    assert run.last is not None
+    found = Estimate(*map(np.array, run.search.estimate))
+    return Outcome(found, np.zeros_like(found.theta), run.steps, np.asarray(run.last.statistics))
+
+
+def _resumed(run: Run, problem: Problem, precision: float) -> Run:
+    ours, theirs = jax.tree.leaves(problem.family), jax.tree.leaves(run.family)
+    if len(ours) != len(theirs) or not all(map(np.array_equal, ours, theirs)):
+        raise InputError("init is the state of a run on another model or other data")
+    return run._replace(task=run.task._replace(precision=np.float64(precision)))
