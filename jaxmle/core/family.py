@@ -102,6 +102,10 @@ class Family(eqx.Module):
         """A mask of the parameters that leave the sites independent if all others are zero."""
         return np.zeros(self.parameters, bool)
 
+    def parts(self) -> tuple["Family", "Family | None"]:
+        """The model itself and, if some data are missing, the model given the rest of the data."""
+        return self, None
+
     def escaped(self, state: Any) -> Array:
         """Whether a chain is so far from the data that an estimator need not follow it."""
         return jnp.asarray(False)
