@@ -133,6 +133,8 @@ class Problem:
     """The coefficients that are given and so no part of θ, by their position in `names`."""
     exact: Callable[[], Any] = lambda: None
     """Works out a form of the likelihood that needs no sampling, or returns None."""
+    target: np.ndarray | None = None
+    """Statistics to match in place of the data's."""
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
@@ -150,6 +152,10 @@ class Model(ABC):
     def summary(self, data: Any) -> Problem:
         """The problem whose statistics `jaxmle.statistics` lists."""
         return self.bind(data)
+
+    def aim(self, data: Any, target: np.ndarray, seed: int) -> Problem:
+        """The problem of matching `target` by sampling, with chains that start close to it."""
+        raise InputError(f"{self!r} cannot be fitted to a target by sampling. Pass data instead.")
 
     def on(self, data: Any) -> Family:
         """The family for this data set, for the functional core."""
