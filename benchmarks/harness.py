@@ -1,0 +1,102 @@
+"""What all benchmarks share: the data, the clocks, the comparison at equal error, the table."""
+
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import jaxmle as jm
+from jaxmle.analysis.driver import cores
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("JAXMLE_DATA", ROOT.parent / "shared" / "data"))
+
+
+def data_folder() -> Path:
+    """The folder of real networks, which may not be redistributed with the project."""
+    if not DATA.is_dir():
+        sys.exit(f"There is no folder {DATA}. Set JAXMLE_DATA to the folder of the real networks.")
+    return DATA.resolve()
+
+
+def network(name: str, directed: bool = False) -> Any:
+    """One of the real networks."""
+    folder = data_folder() / name
+    return jm.read_network(folder / "edges.csv", nodes=folder / "nodes.csv", directed=directed)
+
+
+class Runs(NamedTuple):
+    """One computation under several seeds."""
+
+    seconds: float
+    """The median wall time."""
+    results: list[Any]
+
+
+def timed(run: Callable[[int], Any], seeds: int, budget: float = np.inf) -> Runs:
+    """Time `run(seed)` for seeds 1, 2, ...; no run but the first starts after `budget` seconds.
+
+    `run` must wait for its result. For warm times, call `run(0)` beforehand.
+    """
+    seconds: list[float] = []
+    results = []
+    for seed in range(1, seeds + 1):
+        began = time.perf_counter()
+        results.append(run(seed))
+        seconds.append(time.perf_counter() - began)
+        if sum(seconds) > budget:
+            break
+    return Runs(statistics.median(seconds), results)
+
+
+def cold(code: str) -> float:
+    """The wall time of a new Python process that runs `code` with no compiled JAX code at hand."""
+    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def run(code: str) -> None:
+        subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, check=True)
+
+    run("import jaxmle; jaxmle.fit, jaxmle.ERGM, jaxmle.read_network")  # as an installer would
+    return timed(lambda _: run(code), seeds=1).seconds
+
+
+def rms(values: Any) -> float:
+    """The root mean square."""
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def error(estimates: Any, reference: Sequence[float], stderr: Sequence[float]) -> float:
+    """The RMS distance of rows of estimates from the reference, in standard errors."""
+    return rms((np.asarray(estimates) - np.asarray(reference)) / np.asarray(stderr))
+
+
+def handicap(ours: float, theirs: float) -> float:
+    """What to divide a speed-up by, given two errors: an error f times smaller costs f²."""
+    return max(ours / theirs, 1.0) ** 2
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A Markdown table. Floats get three significant digits."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}".rstrip(".")
+
+
+def machine(*packages: str) -> str:
+    """A line that says where the figures come from."""
+    versions = ", ".join(f"{name} {version(name)}" for name in ("jaxmle", "jax", *packages))
+    return f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}"
