@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Categories", "categories", "number", "numeric", "select"]
 
+EXTREMES = {"LARGEST": np.argmax, "SMALLEST": np.argmin}
+
 # R sorts text by the Unicode collation, in which these come before digits and letters.
 _PUNCTUATION = "\t\n _-–—,;:!?.'‘’\"“”()[]{}@*/\\&#%`^+<=>|~$£€"
 _ACCENTS = "".join(map(chr, range(0x300, 0x370)))
@@ -43,31 +45,32 @@ class Categories:
     codes: np.ndarray
 
 
-def numeric(network: Network, attr: Any) -> tuple[str, np.ndarray]:
+def numeric(network: Network, attr: Any, among: np.ndarray | None = None) -> tuple[str, np.ndarray]:
     """Return the name that statnet prints for `attr`, and its finite value at each node.
 
-    `attr` is an attribute's name, an expression or `I(values)`. TRUE counts as 1.
+    `attr` is an attribute's name, an expression or `I(values)`. TRUE counts as 1. Only the nodes
+    in the mask `among` need a value, and the others get 0.
     """
     if isinstance(attr, tuple | list) and len(attr) == 1:
         attr = attr[0]
-    name, values = _per_node(network, attr)
+    name, values = _per_node(network, attr, among)
     if values.is_text:
         example = next((x for x in values.data.tolist() if not _reads_as_number(x)), values.data[0])
         raise InputError(
             f"{source(attr)} holds text, such as {str(example)!r}, where numbers are needed. "
             "For categories, use a term such as nodefactor or nodematch."
         )
-    return name, values.data.astype(float)
+    return name, _spread(values.data.astype(float), among, 0)
 
 
-def categories(network: Network, attr: Any) -> Categories:
+def categories(network: Network, attr: Any, among: np.ndarray | None = None) -> Categories:
     """Sort the values of `attr` into levels: numbers by size, and text as R does.
 
     `attr` is an attribute's name, an expression, `I(values)`, or several names, whose values are
-    then pasted together with dots.
+    then pasted together with dots. Nodes outside the mask `among` get the code -1.
     """
     several = isinstance(attr, tuple | list) and len(attr) > 0
-    parts = [_per_node(network, part) for part in (attr if several else [attr])]
+    parts = [_per_node(network, part, among) for part in (attr if several else [attr])]
     name = ".".join(name for name, _ in parts)
     data = parts[0][1].data if len(parts) == 1 else _paste([values for _, values in parts])
     distinct, codes = np.unique(data, return_inverse=True)
@@ -75,14 +78,23 @@ def categories(network: Network, attr: Any) -> Categories:
     if data.dtype.kind == "U":
         order = sorted(range(len(levels)), key=lambda index: _collation_key(levels[index]))
         levels, codes = [levels[index] for index in order], np.argsort(order)[codes]
-    return Categories(name, tuple(levels), codes.astype(np.int32))
+    return Categories(name, tuple(levels), _spread(codes.astype(np.int32), among, -1))
 
 
-def select(levels: Sequence[str], choice: Any) -> list[int]:
+def _spread(values: np.ndarray, among: np.ndarray | None, other: int) -> np.ndarray:
+    if among is None:
+        return values
+    everywhere = np.full(len(among), other, values.dtype)
+    everywhere[among] = values
+    return everywhere
+
+
+def select(levels: Sequence[str], choice: Any, counts: np.ndarray | None = None) -> list[int]:
     """Return the 0-based indices of the levels that statnet's `levels=choice` keeps, in its order.
 
     Numbers are positions from 1, and negative ones leave levels out. Text, and anything inside
     `I()`, names the levels themselves. TRUE and NULL keep all, and a logical vector marks some.
+    Given the levels' `counts`, LARGEST and SMALLEST are positions too.
 
     >>> grades = ("7", "8", "9")
     >>> select(grades, -1), select(grades, (3, 1)), select(grades, AsIs(8)), select(grades, "9")
@@ -90,6 +102,10 @@ def select(levels: Sequence[str], choice: Any) -> list[int]:
     """
     if choice is None:
         return list(range(len(levels)))
+    if counts is not None and isinstance(choice, str) and choice not in levels:
+        extreme = EXTREMES.get(choice.removeprefix("-"))
+        if extreme is not None:
+            choice = (int(extreme(counts)) + 1) * (-1 if choice[0] == "-" else 1)
     items = _items(choice.value if isinstance(choice, AsIs) else choice)
     if isinstance(choice, AsIs) or all(isinstance(item, str) for item in items):
         chosen = _by_value(levels, items)
@@ -146,8 +162,8 @@ def _by_position(levels: Sequence[str], positions: list[int]) -> list[int]:
     return [index for index in range(len(levels)) if index not in dropped] if dropped else kept
 
 
-def _per_node(network: Network, attr: Any) -> tuple[str, Vector]:
-    """The name and values of one attribute or expression, known and finite at every node."""
+def _per_node(network: Network, attr: Any, among: np.ndarray | None) -> tuple[str, Vector]:
+    """The name and values of one attribute or expression, known and finite `among` the nodes."""
     if isinstance(attr, str):
         name, values = str(attr), attribute(network.attributes, attr)
     elif isinstance(attr, Expression):
@@ -163,10 +179,11 @@ def _per_node(network: Network, attr: Any) -> tuple[str, Vector]:
         values = Vector(*(np.repeat(part, network.size) for part in values))
     if len(values.data) != network.size:
         raise InputError(f"{source(attr)} has {len(values.data)} values for {network.size} nodes")
-    _refuse(network, attr, values.missing, "missing or undefined")
+    needed = np.ones(network.size, bool) if among is None else among
+    _refuse(network, attr, values.missing & needed, "missing or undefined")
     if values.data.dtype.kind == "f":
-        _refuse(network, attr, np.isinf(values.data), "infinite")
-    return name, values
+        _refuse(network, attr, np.isinf(values.data) & needed, "infinite")
+    return name, Vector(values.data[needed], values.missing[needed])
 
 
 def _refuse(network: Network, attr: Any, faulty: np.ndarray, fault: str) -> None:

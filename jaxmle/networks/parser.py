@@ -247,6 +247,8 @@ def _value(node: Node, constants: Evaluator) -> Any:
             return NAMED_CONSTANTS.get(name, Name(name))
         case Apply("(", (inner,)):
             return _value(inner, constants)
+        case Apply("-", (Symbol("LARGEST" | "SMALLEST" as name),)):
+            return Name(f"-{name}")
         case Apply("~", (inner,)):
             return Expression(inner)
         case Apply("~"):

@@ -1,0 +1,168 @@
+"""Engines that give each dyad a weight, whatever the rest of the graph is."""
+
+from collections.abc import Callable, Sequence
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmle.core.xla import get
+from jaxmle.networks.graphs.graph import Side
+from jaxmle.networks.terms.term import At, DyadicTerm
+
+SIGN_ACTIONS: dict[str, Callable[[Array], Array]] = {
+    "identity": lambda x: x,
+    "abs": jnp.abs,
+    "posonly": lambda x: jnp.maximum(x, 0),
+    "negonly": lambda x: jnp.minimum(x, 0),
+}
+
+
+class Constant(DyadicTerm):
+    """The same weight for every tie."""
+
+    value: Array
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        return [self.value]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return []
+
+
+class NodeEffects(DyadicTerm):
+    """Node i adds `value[i]` to the statistic `statistic[i]` for each tie that it is an end of."""
+
+    statistic: Array
+    value: Array
+    count: int = eqx.field(static=True)
+    sides: tuple[Side, ...] = eqx.field(static=True, default=(Side.OUT, Side.IN))
+
+    @property
+    def size(self) -> int:
+        return self.count
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        ends = [i if side == Side.OUT else j for side in self.sides]
+        if self.count == 1:
+            return [get(self.value, end) for end in ends]
+        return [At(get(self.statistic, end), get(self.value, end)) for end in ends]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [np.asarray(self.statistic), np.asarray(self.value)]
+
+
+class Match(DyadicTerm):
+    """Counts ties whose ends have the same `level`, unless it is negative.
+
+    With several statistics, the level says which.
+    """
+
+    level: Array
+    count: int = eqx.field(static=True)
+
+    @property
+    def size(self) -> int:
+        return self.count
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        level = get(self.level, i)
+        match = ((level == get(self.level, j)) & (level >= 0)).astype(float)
+        return [match if self.count == 1 else At(jnp.maximum(level, 0), match)]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [np.asarray(self.level)]
+
+
+class Covariate(DyadicTerm):
+    """A weight for each dyad."""
+
+    matrix: Array
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        return [get(self.matrix, i, j)]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [np.arange(len(self.matrix))]
+
+
+class Mixing(DyadicTerm):
+    """A tie adds one to the statistic `cell[level[i], level[j]]`, unless that is negative."""
+
+    level: Array
+    cell: Array
+    count: int = eqx.field(static=True)
+
+    @property
+    def size(self) -> int:
+        return self.count
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        cell = get(self.cell, get(self.level, i), get(self.level, j))
+        return [At(jnp.maximum(cell, 0), (cell >= 0).astype(float))]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [np.asarray(self.level)]
+
+
+class Difference(DyadicTerm):
+    """action(tail[i] − head[j]) to a power, or its sign if the power is 0."""
+
+    tail: Array
+    head: Array
+    action: str = eqx.field(static=True)
+    power: float = eqx.field(static=True)
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        difference = SIGN_ACTIONS[self.action](get(self.tail, i) - get(self.head, j))
+        power = self.power if self.power % 1 else int(self.power)  # a few products, not a call
+        return [difference**power if power else jnp.sign(difference)]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [np.asarray(self.tail)]
+
+
+class Product(DyadicTerm):
+    """Each weight on the left times each on the right. The left one varies fastest."""
+
+    left: tuple[DyadicTerm, ...]
+    right: tuple[DyadicTerm, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(term.size for term in self.left) * sum(term.size for term in self.right)
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        rows = sum(term.size for term in self.left)
+        left, right = _weights(self.left, i, j), _weights(self.right, i, j)
+        parts = [
+            At(a.statistic + rows * b.statistic, a.value * b.value) for a in left for b in right
+        ]
+        return [part.value for part in parts] if self.size == 1 else parts
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [key for term in self.left + self.right for key in term.node_keys()]
+
+
+def _weights(terms: Sequence[DyadicTerm], i: Array, j: Array) -> list[At]:
+    """The weights of several terms, with their statistics numbered in one run."""
+    parts, first = [], 0
+    for term in terms:
+        for part in term.weight(i, j):
+            statistic, value = part if isinstance(part, At) else (jnp.int32(0), part)
+            parts.append(At(first + statistic, value))
+        first += term.size
+    return parts
