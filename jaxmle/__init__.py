@@ -25,6 +25,7 @@ _HOMES = {
     "networks.ergm": ("ERGM",),
     "networks.network": ("Network",),
     "sampling.chains": ("Draws", "sample"),
+    "sampling.tempering": ("Tempered",),
     "spins.curie_weiss": ("CurieWeiss",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -1,5 +1,6 @@
 """Run the solver's step from Python: on all cores, with progress, and ready to stop."""
 
+import math
 import os
 import threading
 import time
@@ -17,6 +18,7 @@ from jaxmle.analysis.progress import Progress
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
 from jaxmle.core.xla import on_cpu
+from jaxmle.estimation import probes
 from jaxmle.estimation import search as steps
 from jaxmle.estimation.search import Round, Search, Task
 from jaxmle.sampling.bits import Bits
@@ -37,9 +39,21 @@ class Run(NamedTuple):
     """The states of one group of chains at the data."""
     groups: Sequence[Chain]
     """The chains, in a batch for each thread."""
-    last: Round | None
+    last: Round | None = None
     """The latest round, of all chains."""
-    steps: int
+    steps: int = 0
+    lost: np.ndarray | None = None
+    """The statistics of a distant state that outweighs the data, if one was found."""
+    melted: np.ndarray | None = None
+    """Draws on the way to the uniform distribution, once the search has been probed."""
+
+    @property
+    def status(self) -> Code:
+        return Code(int(self.search.status))
+
+    @property
+    def chains(self) -> int:
+        return len(self.groups) * len(self.groups[0].bits.key)
 
 
 def cores() -> int:
@@ -53,58 +67,108 @@ def _copies(state: Any, count: int) -> Any:
 
 @partial(jax.jit, static_argnames=("groups", "size"))
 def _begin(
-    seed: Array, family: Family, init: Array | None, precision: Array, groups: int, size: int
+    seed: Array,
+    family: Family,
+    target: Array | None,
+    init: Array | None,
+    precision: Array,
+    groups: int,
+    size: int,
 ) -> tuple[Task, Search, Any, list[Bits]]:
     key = jax.random.key(seed)
-    task, search, bits = steps.begin(key, family, None, init, precision, groups * size)
-    seeds = [Bits(*(lanes[k * size : (k + 1) * size] for lanes in bits)) for k in range(groups)]
-    return task._replace(start=None), search, _copies(task.start, size), seeds
+    task, search, start, bits = steps.begin(key, family, target, init, precision, groups * size)
+    seeds = [Bits(*(part[k * size : (k + 1) * size] for part in bits)) for k in range(groups)]
+    return task, search, _copies(start, size), seeds
 
 
 _plan = jax.jit(steps.plan, static_argnames="chains")
 _run_chains = jax.jit(steps.run_chains)
 _update = jax.jit(steps.update, static_argnames="optimizer")
 _start = jax.jit(lambda family, size: _copies(family.start(), size), static_argnames="size")
+_probes = jax.jit(probes.probes, static_argnames="chains")
+_review = jax.jit(probes.review)
+_verdict = jax.jit(probes.verdict)
 
 
-def begin(family: Family, seed: int, init: np.ndarray | None, precision: float) -> Run:
+def begin(
+    family: Family, seed: int, target: np.ndarray | None, init: np.ndarray | None, precision: float
+) -> Run:
     """A search that has not drawn yet. Call it with float64 on."""
     family = jax.device_put(family)
     groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() else 1
     size = max(LEAST_CHAINS // groups, 1)
-    task, search, start, seeds = _begin(seed, family, init, np.float64(precision), groups, size)
-    return Run(family, task, search, start, [Chain(start, bits) for bits in seeds], None, 0)
+    task, search, start, seeds = _begin(
+        seed, family, target, init, np.float64(precision), groups, size
+    )
+    return Run(family, task, search, start, [Chain(start, bits) for bits in seeds])
 
 
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
-    """Go on until the status changes or the clock passes `deadline`. Call it with float64 on."""
+    """Go on until there is a verdict or the clock passes `deadline`. Call it with float64 on."""
     runner = _Runner(deadline, progress)
-    size = len(run.groups[0].bits.key)
-    with ThreadPoolExecutor(len(run.groups)) as pool:
+    with ThreadPoolExecutor(max(len(run.groups), 2)) as pool:
         try:
-            while int(run.search.status) == Code.out_of_budget:
-                family, task, search, start, groups = run[:5]
-                tuning, intervals = _plan(family, task, search, size * len(groups))
-                if search.restart:
-                    groups = [Chain(start, group.bits) for group in groups]
-                intervals = np.asarray(intervals)
-                total = size * len(groups) * int(intervals.sum(dtype=np.int64))
-                progress.begin_round(total)
-                results = list(pool.map(partial(runner.run, family, tuning, intervals), groups))
-                if runner.stopped.is_set():
-                    break
-                groups, parts = zip(*results, strict=True)
-                round_ = Round(*map(np.concatenate, zip(*parts, strict=True)))
-                if round_.full.any() and not round_.escaped.any():
-                    family = family.enlarged()
-                    start = _start(family, size)
-                    groups = [Chain(start, group.bits) for group in groups]
-                else:
-                    search = _update(family, task, search, round_, optimizer)
-                run = Run(family, task, search, start, groups, round_, run.steps + total)
+            while run.status == Code.out_of_budget and not runner.stopped.is_set():
+                run = _round(run, optimizer, runner, pool)
+            if run.status in (Code.converged, Code.boundary):
+                run = _probed(run, runner, pool)
         finally:
             runner.stopped.set()
     return run
+
+
+def _round(run: Run, optimizer: Any, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
+    family, task, search, start, groups = run[:5]
+    tuning, intervals = _plan(family, task, search, run.chains)
+    if search.restart:
+        groups = [Chain(start, group.bits) for group in groups]
+    intervals = np.asarray(intervals)
+    total = run.chains * int(intervals.sum(dtype=np.int64))
+    runner.progress.begin_round(total)
+    results = list(pool.map(partial(runner.run, family, tuning, intervals), groups))
+    if runner.stopped.is_set():
+        return run
+    groups, parts = zip(*results, strict=True)
+    round_ = Round(*map(np.concatenate, zip(*parts, strict=True)))
+    if round_.full.any() and not round_.escaped.any():
+        family = family.enlarged()
+        start = _start(family, run.chains // len(groups))
+        groups = [Chain(start, group.bits) for group in groups]
+    else:
+        task, search = _update(family, task, search, round_, optimizer)
+    return Run(family, task, search, start, groups, round_, run.steps + total * family.cost)
+
+
+def _probed(run: Run, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
+    """The run with its final status, once chains have been pushed away and given time to return."""
+    family, task, search = run[:3]
+    thetas, push, wait = map(np.asarray, _probes(family, search, run.chains))
+    home = _plan(family, task, search, run.chains)[0]
+    size = run.chains // len(run.groups)
+    active = np.arange(size) < (2 if wait.sum() * family.cost < 5000 else 1)
+
+    def probe(k: int) -> tuple[Any, np.ndarray | None]:
+        """The draws of one push, and the statistics of a chain that it lost."""
+        with jax.enable_x64(True):
+            tuning = _plan(family, task, search._replace(psi=thetas[k]), run.chains)[0]
+            chains, pushed = runner.run(
+                family, tuning, push, run.groups[k % len(run.groups)], active
+            )
+            away = active & ~pushed.escaped & ~pushed.full
+            for _ in range(probes.MOST_WAITS):
+                chains, waited = runner.run(family, home, wait, chains, away)
+                back, heavy = map(np.asarray, _review(family, task, search, waited))
+                away &= ~back
+                if not (away & heavy).any():
+                    return pushed.statistics, None
+            return pushed.statistics, waited.statistics[np.argmax(away & heavy), -1]
+
+    runner.deadline = math.inf  # the estimate is in hand, and this is the lesser part
+    results = list(pool.map(probe, range(3 if run.status == Code.boundary else 2)))
+    lost = next((state for _, state in results if state is not None), None)
+    melted = results[-1][0]
+    status = _verdict(family, task, search, lost is not None, melted)
+    return run._replace(search=search._replace(status=status), lost=lost, melted=melted)
 
 
 class _Runner:
@@ -115,7 +179,11 @@ class _Runner:
         self.stopped = threading.Event()
         self.steps_per_slice = 5e4
 
-    def run(self, family: Family, tuning: Any, intervals: np.ndarray, chains: Chain) -> Any:
+    def run(
+        self, family: Family, tuning: Any, intervals: np.ndarray, chains: Chain, active: Any = True
+    ) -> Any:
+        """The `active` chains after these intervals, and what they saw; None if it was stopped."""
+        active = np.broadcast_to(active, len(chains.bits.key))[:, None]
         draw, ends = np.arange(len(intervals)), np.cumsum(intervals, dtype=np.int64)
         done, slices = 0, []
         while done < len(intervals):
@@ -123,14 +191,19 @@ class _Runner:
             if began > self.deadline or self.stopped.is_set():
                 self.stopped.set()
                 return None
-            upto = max(int(np.searchsorted(ends, before + self.steps_per_slice, "right")), done + 1)
-            part = np.where((done <= draw) & (draw < upto), intervals, 0)
+            upto = max(
+                int(np.searchsorted(ends, before + self.steps_per_slice / family.cost, "right")),
+                done + 1,
+            )
+            part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
             with jax.enable_x64(True):  # the setting is per thread
                 chains, round_ = _run_chains(family, tuning, chains, part)
             round_ = Round(*map(np.asarray, round_))
             slices.append(round_.statistics[:, done:upto])
             taken, done = int(ends[upto - 1] - before), upto
-            if not (round_.escaped | round_.full).any():
-                self.steps_per_slice = taken * SLICE / max(time.monotonic() - began, 1e-6)
+            if active.all() and not (round_.escaped | round_.full).any():
+                self.steps_per_slice = (
+                    taken * family.cost * SLICE / max(time.monotonic() - began, 1e-6)
+                )
             self.progress.advance(taken * len(round_.full))
         return chains, round_._replace(statistics=np.concatenate(slices, axis=1))

@@ -9,11 +9,14 @@ from jaxmle.analysis import driver
 from jaxmle.analysis.driver import Run
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Outcome
-from jaxmle.analysis.verdicts import failure
+from jaxmle.analysis.verdicts import failure, recession
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation.local import Estimate
+from jaxmle.sampling.tempering import Tempered
+
+MOST_SITES = 128
 
 
 def estimate(
@@ -29,13 +32,28 @@ def estimate(
     if isinstance(start, Run):
         run = _resumed(start, problem, precision)
     else:
-        run = driver.begin(problem.family, seed, start, precision)
+        run = driver.begin(problem.family, seed, problem.target, start, precision)
     run = driver.finish(run, optimizer, deadline, progress)
-    if int(run.search.status) != Code.converged:
+    direction = recession(run)
+    unsettled = run.status == Code.degenerate or direction is None
+    if unsettled and _small(run):
+        hotter = driver.begin(
+            Tempered(run.family), seed, problem.target, np.asarray(run.task.refuge), precision
+        )
+        run = driver.finish(hotter._replace(steps=run.steps), optimizer, deadline, progress)
+        direction = recession(run)
+    if run.status not in (Code.converged, Code.boundary) or direction is None:
         raise failure(problem, run)
     assert run.last is not None
     found = Estimate(*map(np.array, run.search.estimate))
-    return Outcome(found, np.zeros_like(found.theta), run.steps, np.asarray(run.last.statistics))
+    found = found._replace(theta=found.theta + direction.step)
+    trace = np.asarray(run.last.statistics)[..., : len(problem.statistic_names)]
+    return Outcome(found, direction.runaway, run.steps, trace)
+
+
+def _small(run: Run) -> bool:
+    """Whether tempering can be expected to join the model's modes in seconds."""
+    return not isinstance(run.family, Tempered) and float(run.family.sites) <= MOST_SITES
 
 
 def _resumed(run: Run, problem: Problem, precision: float) -> Run:

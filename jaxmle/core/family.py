@@ -89,6 +89,11 @@ class Family(eqx.Module):
         return 8
 
     @property
+    def cost(self) -> int:
+        """How many updates of a single site a step is worth."""
+        return 1
+
+    @property
     @abstractmethod
     def sweep(self) -> Array:
         """Roughly how many steps renew the state once."""
@@ -109,6 +114,19 @@ class Family(eqx.Module):
     def escaped(self, state: Any) -> Array:
         """Whether a chain is so far from the data that an estimator need not follow it."""
         return jnp.asarray(False)
+
+    @property
+    def sites(self) -> Array:
+        """The number of variables in a state, or a bound on it."""
+        return jnp.full((), jnp.inf)
+
+    def entropy(self, state: Any) -> Array:
+        """A bound on the logarithm of the number of states that are like this one."""
+        return jnp.full((), jnp.inf)
+
+    def extreme(self) -> Array | None:
+        """The statistics of a state that chains cannot reach, though it may hold all the mass."""
+        return None
 
     def full(self, state: Any) -> Array:
         """Whether a chain has outgrown its arrays, so that its draws are void."""
@@ -135,6 +153,10 @@ class Problem:
     """Works out a form of the likelihood that needs no sampling, or returns None."""
     target: np.ndarray | None = None
     """Statistics to match in place of the data's."""
+    data: Any = None
+    """The data in an immutable form, if they were not given in one."""
+    advice: str = "Try a model with other statistics."
+    """What to do if the model turns out to be degenerate."""
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

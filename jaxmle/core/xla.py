@@ -35,14 +35,15 @@ def native(function: Function) -> Function:
 
     @jax.jit
     def reading_all(*arguments: Any) -> Any:
-        # XLA aborts the process if such a function has a parameter that it never reads.
+        # XLA aborts the process if such a function has a parameter that it never reads. That
+        # includes a constant argument, which XLA would move inside if `once` did not hide it.
         leaves = [leaf for leaf in jax.tree.leaves(arguments) if leaf.size]
         return function(*arguments), [leaf[(0,) * leaf.ndim] == 0 for leaf in leaves]
 
     def dispatch(*arguments: Any) -> Any:
         if not on_cpu():
             return function(*arguments)
-        return sequential_vmap(lambda *given: _hinted(reading_all(*given)))(*arguments)[0]
+        return sequential_vmap(lambda *given: _hinted(reading_all(*once(given))))(*arguments)[0]
 
     return dispatch  # type: ignore[return-value]
 

@@ -9,13 +9,19 @@ from jaxmle.core.family import Family
 from jaxmle.sampling.chains import Draws
 
 
-def log_weights(theta: ArrayLike, family: Family, draws: Draws, observed: ArrayLike) -> Array:
-    """(η(θ) − η(ψ)) · (s(Yᵢ) − s(x)) for each draw Yᵢ at ψ, and the data x.
+def samples(family: Family, draws: Draws, observed: ArrayLike) -> list[Array]:
+    """s(Yᵢ) − s(x) for the draws Yᵢ of the model and, if some data x are missing, given the rest.
 
-    Centring on s(x) before anything else keeps this exact enough in float32.
+    Centring before anything else keeps the likelihood exact enough in float32.
     """
+    count = 1 if family.parts()[1] is None else 2
+    return [part - jnp.asarray(observed) for part in jnp.split(draws.statistics, count, axis=-1)]
+
+
+def log_weights(theta: ArrayLike, family: Family, draws: Draws, observed: ArrayLike) -> Array:
+    """(η(θ) − η(ψ)) · (s(Yᵢ) − s(x)) for each of those samples, which were drawn at ψ."""
     shift = family.natural(jnp.asarray(theta, float)) - family.natural(draws.psi)
-    return ((draws.statistics - jnp.asarray(observed)) * shift).sum(-1)
+    return jnp.stack([(sample * shift).sum(-1) for sample in samples(family, draws, observed)])
 
 
 def log_likelihood_ratio(
@@ -24,7 +30,8 @@ def log_likelihood_ratio(
     """l(θ) − l(ψ) ≈ −log (1/n) Σᵢ exp((η(θ) − η(ψ)) · (s(Yᵢ) − s(x))), from n draws at ψ.
 
     If the data are several independent states, `observed` is their mean statistics, and the ratio
-    is that of all of them together.
+    is that of all of them together. If some are missing, the same sum over the draws given the
+    rest is added.
 
     >>> import jax, jaxmle as jm
     >>> model, net = jm.ERGM("edges"), jm.Network([(0, 1), (1, 2)], size=5)
@@ -34,8 +41,11 @@ def log_likelihood_ratio(
     >>> round(float(score[0]), 0)  # 2 ties less the 10 / (1 + e) expected
     -1.0
     """
-    weights = log_weights(theta, family, draws, observed)
-    return -family.observations * (jax.nn.logsumexp(weights) - jnp.log(weights.size))
+    model, *given = (
+        jax.nn.logsumexp(weights) - jnp.log(weights.size)
+        for weights in log_weights(theta, family, draws, observed)
+    )
+    return family.observations * (sum(given) - model)
 
 
 def efficiency(log_weights: Array) -> Array:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmle.core.family import Family
-from jaxmle.estimation.likelihood import efficiency, log_likelihood_ratio, log_weights
+from jaxmle.estimation.likelihood import efficiency, log_likelihood_ratio, log_weights, samples
 from jaxmle.estimation.maximise import first_order, newton
 from jaxmle.sampling.chains import Draws
 from jaxmle.sampling.diagnostics import covariance_of_mean, variance_of_mean
@@ -36,13 +36,15 @@ class Local(NamedTuple):
     """Columns in the space of θ, each one unit long in the sense of `Start.units`."""
     slope: Array
     curvature: Array
+    """The variance of the statistics, in ascending order."""
     flat: Array
     """The axes along which the statistics did not vary."""
+    best: Array
+    """The highest point that was reached inside the trust region."""
     found: Array
-    """Whether the likelihood has a maximum in the trust region.
-
-    If so, the data lie inside the hull of the draws, but for the flat axes.
-    """
+    """Whether that is a maximum. If so, the data lie inside the hull of the draws."""
+    edge: Array
+    """Whether instead the data seem to lie on the edge of that hull."""
     efficiency: Array
     correlation: Array
     """The draws that one effective draw takes, along the slowest axis."""
@@ -50,28 +52,47 @@ class Local(NamedTuple):
     """The maximum if `found`, else ψ."""
 
 
+def resolution(variances: Array) -> Array:
+    """The variance, in the units of `Start.units`, below which there is only rounding error."""
+    return 64 * jnp.finfo(variances.dtype).eps * variances.max() + 1e-10
+
+
+def _covariance(values: Array, weights: Array) -> Array:
+    deviations = values - weights @ values
+    return deviations.T @ (weights[:, None] * deviations)
+
+
 def examine(family: Family, draws: Draws, observed: Array, units: Array, optimizer: Any) -> Local:
     """Maximise the Monte Carlo likelihood inside the trust region, and find the errors."""
     size, psi = family.parameters, draws.psi
     chains, length, _ = draws.statistics.shape
-    scores = (observed - draws.statistics).reshape(chains * length, -1)
-    scores = scores @ (jax.jacfwd(family.natural)(psi) @ units)
-    slope = scores.mean(0)
-    curvature, rotation = jnp.linalg.eigh((scores - slope).T @ (scores - slope) / len(scores))
-    axes, slope, scores = units @ rotation, slope @ rotation, scores @ rotation
-    rounding = 64 * jnp.finfo(curvature.dtype).eps * curvature[-1] + 1e-10
-    flat = curvature < rounding
-    scale = jnp.where(flat, 0, jnp.maximum(curvature, rounding) ** -0.5)
+    count = chains * length
+    centred = [sample.reshape(count, -1) for sample in samples(family, draws, observed)]
+    signs = (-1, 1)[: len(centred)]  # the model's draws count against; those given the data, for
 
-    def theta(point: Array) -> Array:
-        return psi + axes @ (scale * point)
+    def scores(theta: Array, basis: Array) -> list[Array]:
+        return [sample @ (jax.jacfwd(family.natural)(theta) @ basis) for sample in centred]
+
+    def signed(values: list[Array]) -> Array:
+        return jnp.stack([sign * value for sign, value in zip(signs, values, strict=True)]).sum(0)
+
+    plain = scores(psi, units)
+    curvature, rotation = jnp.linalg.eigh(_covariance(plain[0], jnp.full(count, 1 / count)))
+    axes, drift = units @ rotation, signed(plain) @ rotation
+    flat = curvature < resolution(curvature)
+    scale = jnp.where(flat, 0, jnp.maximum(curvature, resolution(curvature)) ** -0.5)
+    basis = axes * scale
 
     def objective(point: Array) -> Array:
-        ratio = log_likelihood_ratio(theta(point), family, draws, observed)
+        ratio = log_likelihood_ratio(psi + basis @ point, family, draws, observed)
         return ratio / family.observations - (flat * point**2).sum() / 2
 
+    def share(point: Array) -> Array:
+        weights = log_weights(psi + basis @ point, family, draws, observed)
+        return jnp.stack([efficiency(sample) for sample in weights]).min()
+
     def trusted(point: Array) -> Array:
-        return efficiency(log_weights(theta(point), family, draws, observed)) > LEAST_EFFICIENCY
+        return share(point) > LEAST_EFFICIENCY
 
     if optimizer is None:
         best = newton(objective, trusted, size)
@@ -80,16 +101,30 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
 
     # Toward the edge of the hull the gradient vanishes too, but so does the curvature.
     curved = jnp.isfinite(jnp.linalg.cholesky(best.curvature - 0.02 * jnp.eye(size))).all()
-    reached = ~(flat & (slope**2 > rounding)).any()
+    reached = ~(flat & (drift.mean(0) ** 2 > resolution(curvature))).any()
     found = curved & reached & (jnp.abs(best.step()).max() < 0.003)
+    edge = ~curved & reached & (jnp.abs(best.gradient).max() < 0.01)
     point = jnp.where(found, best.point, 0)
-    basis = axes * scale
-    inverse = jnp.linalg.inv(jnp.where(found, best.curvature, jnp.eye(size)))
+    theta = psi + basis @ point
 
-    weights = log_weights(theta(point), family, draws, observed).ravel()
-    influence = len(weights) * jax.nn.softmax(weights)[:, None] * (scores * scale)
-    mc_cov = covariance_of_mean((influence @ (inverse @ basis.T)).reshape(chains, length, size))
-    cov = basis @ inverse @ basis.T / family.observations
-    estimate = Estimate(theta(point), cov, mc_cov)
-    slowest = variance_of_mean((scores * scale).reshape(chains, length, size)).max() * len(scores)
-    return Local(axes, slope, curvature, flat, found, efficiency(weights), slowest, estimate)
+    # Each draw's influence on the maximum gives the Monte Carlo error.
+    weights = [jax.nn.softmax(w.ravel()) for w in log_weights(theta, family, draws, observed)]
+    final = list(zip(scores(theta, basis), weights, strict=True))
+    pulls = signed([count * w[:, None] * (score - w @ score) for score, w in final])
+    inverse = jnp.linalg.inv(jnp.where(found, best.curvature, jnp.eye(size)))
+    mc_cov = covariance_of_mean((pulls @ (inverse @ basis.T)).reshape(chains, length, size))
+    if not family.linear.all():  # then the curvature is not the Fisher information
+        information = jnp.diag(1.0 * flat) - signed([_covariance(*pair) for pair in final])
+        inverse = jnp.linalg.inv(jnp.where(found, information, jnp.eye(size)))
+    return Local(
+        axes,
+        drift.mean(0),
+        curvature,
+        flat,
+        scale * best.point,
+        found,
+        edge,
+        share(point),
+        count * variance_of_mean((drift * scale).reshape(chains, length, size)).max(),
+        Estimate(theta, basis @ inverse @ basis.T / family.observations, mc_cov),
+    )

@@ -5,7 +5,7 @@ estimates are averaged until the Monte Carlo error is small enough. `solve` and 
 `begin`, then `plan`, `run_chains` and `update` until the status changes.
 """
 
-import os
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,37 +17,27 @@ from jaxmle.core.status import Code
 from jaxmle.core.xla import bucket, choose
 from jaxmle.estimation.local import Estimate, Local, examine
 from jaxmle.estimation.start import start
+from jaxmle.estimation.strides import Stride, first_stride, overshot, retreat, stride
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, Draws, advance, schedule
 
-X = eval(os.environ.get("X", "0.7,2,0.7,0.7"))
 MARGIN = 0.75
 """Long rounds aim at this share of the error allowed. One then nearly always suffices, and the
 search does not favour the rounds whose error happens to be underestimated."""
-MOST_SETBACKS = 10
-MOST_MISSES = 60
+MOST_SETBACKS = 12
+MOST_MISSES = 100
 
 
 class Task(NamedTuple):
-    """What stays the same during a search."""
+    """What the search aims at, and what it knows of the data beforehand."""
 
-    start: Any
     observed: Array
+    centre: Array
+    """The statistics of the data, with any missing part filled in by the latest draws."""
+    refuge: Array
     units: Array
+    entropy: Array
     precision: Array
-
-
-class Stride(NamedTuple):
-    """The last long step, kept so that it can be taken back."""
-
-    origin: Array
-    slope: Array
-    """Of the log-likelihood at the origin, along the whole step. Infinite if it is unknown."""
-    promise: Array
-    """The gain that the draws at the origin predicted."""
-    length: Array
-    radius: Array
-    """The longest step allowed. Like `length`, in the units of `Start.units`."""
 
 
 class Search(NamedTuple):
@@ -66,8 +56,10 @@ class Search(NamedTuple):
     estimate: Estimate
     weight: Array
     """The steps behind `estimate`, discounted by their importance weights."""
+    axis: Array
+    """The direction in which the statistics varied most."""
     flat: Array
-    """The directions in which the statistics did not vary, as columns among columns of zeros."""
+    """The directions in which they did not vary, as columns among columns of zeros."""
     rounds: Array
     misses: Array
     setbacks: Array
@@ -80,6 +72,7 @@ class Round(NamedTuple):
     statistics: Array
     escaped: Array
     full: Array
+    entropy: Array
 
 
 def begin(
@@ -89,114 +82,120 @@ def begin(
     init: Array | None,
     precision: Array,
     chains: int,
-) -> tuple[Task, Search, Bits]:
-    """Find the starting point, and seed the chains."""
+) -> tuple[Task, Search, Any, Bits]:
+    """Find the starting point. Also returns the state at the data, and each chain's bits."""
     state = family.start()
-    guess, refuge, units = start(family, family.conditionals(state, key))
-    task = Task(state, family.observed(state) if observed is None else observed, units, precision)
+    guess, refuge, units, entropy = start(family, family.conditionals(state, key))
+    observed = family.observed(state) if observed is None else observed
     psi = guess if init is None else init
     zero, count, square = jnp.zeros(()), jnp.int32(0), jnp.zeros_like(units)
     search = Search(
         psi,
-        Stride(refuge, zero + jnp.inf, zero + 1, zero + 2, zero + X[0] * family.parameters**0.5),
+        first_stride(refuge),
         near=jnp.asarray(False),
         restart=jnp.asarray(True),
         memory=zero + 3 * family.sweep,
         lag=zero + 3 * family.sweep,
         estimate=Estimate(psi, square, square),
         weight=zero,
+        axis=square[0],
         flat=square,
         rounds=count,
         misses=count,
         setbacks=count,
         status=jnp.int32(Code.out_of_budget),
     )
-    return task, search, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
+    task = Task(observed, observed, refuge, units, entropy, precision)
+    return task, search, state, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
 
 
-def _draws(family: Family, chains: int) -> int:
-    """Draws per chain and round: many more than parameters, and enough for the default precision."""
+def draws_per_chain(family: Family, chains: int) -> int:
+    """A round has many more draws than parameters, and enough for the default precision."""
     return bucket(max(2048, 16 * family.parameters) // chains, 16)
+
+
+_draws = draws_per_chain
 
 
 def _interval(family: Family, task: Task, search: Search, chains: int) -> Array:
     """The steps between draws in the coming round."""
-    draws = chains * _draws(family, chains)
+    draws = chains * draws_per_chain(family, chains)
     needed = family.observations / (MARGIN * task.precision) ** 2
     held = jnp.where(search.weight > 0, family.observations / search.estimate.inaccuracy(), 0)
     rough = max(4 * chains, 24 + 4 * family.parameters)
-    # The first long round is a part of the whole, since it corrects the estimate of the memory.
-    wanted = jnp.where(held > 0, needed - held, jnp.clip(2e5 / search.memory, needed / 4, needed))
-    effective = jnp.where(search.near, jnp.clip(wanted, 3 * rough, draws / 2), rough)
-    steps = jnp.maximum(effective * search.memory, X[1] * chains * search.lag)
-    return jnp.clip(jnp.ceil(steps / draws), 1, 2**24)
+    # Unless it is cheap, the first long round is a part of the whole: it corrects the `memory`.
+    first = jnp.clip(3e5 / (family.cost * search.memory), needed / 4, needed)
+    wanted = jnp.clip(jnp.where(held > 0, needed - held, first), 3 * rough, draws / 2)
+    steps = jnp.where(search.near, wanted, rough) * search.memory
+    return jnp.clip(jnp.ceil(jnp.maximum(steps, 2 * chains * search.lag) / draws), 1, 2**24)
 
 
 def plan(family: Family, task: Task, search: Search, chains: int) -> tuple[Any, Array]:
     """The sampler's tuning for the coming round, and the steps before each draw."""
-    burn_in = jnp.minimum(jnp.maximum(search.memory, X[2] * search.lag), 2**30)
-    intervals = schedule(burn_in, _interval(family, task, search, chains), _draws(family, chains))
-    return family.tune(family.natural(search.psi)), intervals
+    burn_in = jnp.minimum(jnp.maximum(search.memory, 0.7 * search.lag), 2**30)
+    interval = _interval(family, task, search, chains)
+    tuning = family.tune(family.natural(search.psi))
+    return tuning, schedule(burn_in, interval, draws_per_chain(family, chains))
+
+
+def run_chain(family: Family, tuning: Any, chain: Chain, intervals: Array) -> tuple[Chain, Round]:
+    """Advance a chain until it has taken these steps, escaped or run out of room."""
+    chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(True))
+    ends = family.escaped(chain.state), family.full(chain.state), family.entropy(chain.state)
+    return chain, Round(statistics, *ends)
 
 
 def run_chains(family: Family, tuning: Any, chains: Chain, intervals: Array) -> tuple[Chain, Round]:
-    """Advance a batch of chains through a round, or through a part of one."""
-
-    def run(chain: Chain) -> tuple[Chain, Round]:
-        chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(True))
-        return chain, Round(statistics, family.escaped(chain.state), family.full(chain.state))
-
-    return jax.vmap(run)(chains)
+    """The same for a batch of chains, each with its own row of `intervals`."""
+    return jax.vmap(partial(run_chain, family, tuning))(chains, intervals)
 
 
-def update(family: Family, task: Task, search: Search, round_: Round, optimizer: Any) -> Search:
+def update(
+    family: Family, task: Task, search: Search, round_: Round, optimizer: Any
+) -> tuple[Task, Search]:
     """The search after a round of all chains."""
     chains, draws, _ = round_.statistics.shape
     sample = Draws(round_.statistics, search.psi, None, round_.full)
     local = examine(family, sample, task.observed, task.units, optimizer)
-    steps = chains * draws * _interval(family, task, search, chains)
-    memory = steps * local.estimate.inaccuracy() / family.observations
+    interval = _interval(family, task, search, chains)
+    steps = chains * draws * interval
+
+    def revised(old: Array, measured: Array) -> Array:
+        return jnp.clip(measured, jnp.maximum(0.7 * old, family.sweep / 2), 4 * old)
+
     onward = search._replace(
-        memory=jnp.clip(
-            memory, jnp.maximum(X[3] * search.memory, family.sweep / 2), 4 * search.memory
-        ),
-        lag=jnp.clip(
-            steps / (chains * draws) * local.correlation, X[3] * search.lag, 4 * search.lag
-        ),
+        memory=revised(search.memory, steps * local.estimate.inaccuracy() / family.observations),
+        lag=revised(search.lag, interval * local.correlation),
         restart=jnp.asarray(False),
     )
-    # The slopes at both ends of the last step tell what it gained, by the trapezoid rule.
-    stride = search.stride
-    slope = local.slope @ jnp.linalg.solve(local.axes, search.psi - stride.origin)
-    gain = (stride.slope + slope) / 2
-    growth = jnp.where(
-        gain > 0.6 * stride.promise, 2, jnp.where(gain > 0.2 * stride.promise, 1, 0.5)
+    missed = onward._replace(near=jnp.asarray(False), weight=jnp.zeros(()))
+    psi, last = stride(search.stride, search.psi, local)
+    ahead = missed._replace(psi=psi, stride=last, misses=search.misses + 1)
+    psi, last = retreat(search.stride, search.psi, task.refuge, again=search.restart)
+    back = missed._replace(
+        psi=psi,
+        stride=last,
+        restart=jnp.asarray(True),
+        memory=search.memory,
+        lag=search.lag,
+        setbacks=search.setbacks + 1,
     )
-    radius = jnp.where(
-        jnp.isinf(gain),
-        stride.radius,
-        jnp.minimum(growth * stride.length, 2 + 2 * family.parameters**0.5),
-    )
-    onward = choose(
-        local.found, _home_in(task, onward, local, steps), _stride(onward, local, radius)
-    )
-    astray = ~(gain > -stride.promise - 1) & ~local.found | (round_.escaped | round_.full).any()
-    search = choose(astray, _retreat(search), onward)._replace(rounds=search.rounds + 1)
+    astray = overshot(search.stride, search.psi, local) | (round_.escaped | round_.full).any()
+    search = choose(astray, back, choose(local.found, _home_in(task, onward, local, steps), ahead))
 
-    stuck = search.memory > jnp.maximum(500.0 * family.sweep, 2e5)
+    stuck = search.memory > jnp.maximum(500.0 * family.sweep, 2e5 / family.cost**0.5)
     hopeless = stuck | (search.setbacks >= MOST_SETBACKS) | (search.misses >= MOST_MISSES)
     failure = jnp.where(round_.full.any(), Code.out_of_room, Code.degenerate)
-    undecided = search.status == Code.out_of_budget
-    return search._replace(
-        status=jnp.where(undecided & hopeless, failure, search.status).astype(jnp.int32)
-    )
+    status = jnp.where((search.status == Code.out_of_budget) & hopeless, failure, search.status)
+    if family.parts()[1] is not None:
+        task = task._replace(centre=round_.statistics[..., len(task.observed) :].mean((0, 1)))
+    return task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))
 
 
 def _home_in(task: Task, search: Search, local: Local, steps: Array) -> Search:
     """Move to the maximum that a round found, averaged with those of earlier long rounds."""
     weight = steps * local.efficiency
-    same = (local.flat == search.flat.any(0)).all()
-    earlier = jnp.where(same, search.weight, 0)
+    earlier = jnp.where((local.flat == search.flat.any(0)).all(), search.weight, 0)
     new = weight / (earlier + weight)
     old, fresh = search.estimate, local.estimate
     estimate = Estimate(
@@ -213,36 +212,7 @@ def _home_in(task: Task, search: Search, local: Local, steps: Array) -> Search:
         near=local.efficiency > 0.4,
         estimate=estimate,
         weight=jnp.where(search.near, earlier + weight, 0),
+        axis=local.axes[:, -1],
         flat=local.axes * local.flat,
         status=jnp.where(done, verdict, search.status).astype(jnp.int32),
-    )
-
-
-def _stride(search: Search, local: Local, radius: Array) -> Search:
-    """Step beyond the draws, as if the statistics were Gaussian (Levenberg and Marquardt)."""
-    curvature = jnp.maximum(local.curvature, 0) + 1e-3 * local.flat
-    damping = jnp.linalg.norm(local.slope) / radius * 0.8 ** jnp.arange(48)
-    steps = local.slope / (curvature + damping[:, None] + 1e-20)
-    step = steps[jnp.maximum((jnp.linalg.norm(steps, axis=1) <= radius).sum() - 1, 0)]
-    slope = local.slope @ step
-    promise = slope - (curvature * step**2).sum() / 2
-    return search._replace(
-        psi=search.psi + local.axes @ step,
-        stride=Stride(search.psi, slope, promise, jnp.linalg.norm(step), radius),
-        near=jnp.asarray(False),
-        weight=jnp.zeros(()),
-        misses=search.misses + 1,
-    )
-
-
-def _retreat(search: Search) -> Search:
-    """Take back most of the last step, and put the chains back at the data."""
-    origin, slope, promise, length, radius = search.stride
-    return search._replace(
-        psi=origin + 0.4 * (search.psi - origin),
-        stride=Stride(origin, 0.4 * slope, 0.4 * promise, 0.4 * length, 0.4 * radius),
-        near=jnp.asarray(False),
-        restart=jnp.asarray(True),
-        weight=jnp.zeros(()),
-        setbacks=search.setbacks + 1,
     )

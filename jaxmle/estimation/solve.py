@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -12,7 +13,8 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code, Status
 from jaxmle.core.xla import choose
-from jaxmle.estimation.search import Search, begin, plan, run_chains, update
+from jaxmle.estimation import probes
+from jaxmle.estimation.search import Search, Task, begin, plan, run_chain, run_chains, update
 from jaxmle.sampling.chains import Chain
 
 
@@ -36,31 +38,61 @@ def _solve(
     optimizer: Any,
     chains: int,
 ) -> Solution:
-    task, search, bits = begin(key, family, observed, init, precision, chains)
-    if observed is not None and observed.shape != family.statistics(task.start).shape:
+    task, search, start, bits = begin(key, family, observed, init, precision, chains)
+    if task.observed.shape != family.observed(start).shape:
         raise InputError(
-            f"observed has shape {observed.shape}, "
-            f"but the model has {len(family.statistics(task.start))} statistics."
+            f"observed has shape {task.observed.shape}, "
+            f"but the model has {len(family.observed(start))} statistics."
         )
 
-    def step(carry: tuple[Search, Chain]) -> tuple[Search, Chain]:
-        search, ensemble = carry
+    def going(search: Search) -> Array:
+        return (search.status == Code.out_of_budget) & (search.rounds < max_rounds)
+
+    def step(carry: tuple[Task, Search, Chain]) -> tuple[Task, Search, Chain]:
+        task, search, ensemble = carry
         tuning, intervals = plan(family, task, search, chains)
         # Under `vmap` a finished search goes through this step until the last one has finished.
-        intervals = jnp.where(going(carry), intervals, 0)
-        ensemble = ensemble._replace(state=choose(search.restart, task.start, ensemble.state))
+        intervals = jnp.tile(intervals * going(search), (chains, 1))
+        ensemble = ensemble._replace(state=choose(search.restart, start, ensemble.state))
         ensemble, round_ = run_chains(family, tuning, ensemble, intervals)
-        return update(family, task, search, round_, optimizer), ensemble
+        return *update(family, task, search, round_, optimizer), ensemble
 
-    def going(carry: tuple[Search, Chain]) -> Array:
-        return (carry[0].status == Code.out_of_budget) & (carry[0].rounds < max_rounds)
+    ensemble = jax.vmap(lambda bits: Chain(start, bits))(bits)
+    task, search, ensemble = lax.while_loop(lambda c: going(c[1]), step, (task, search, ensemble))
+    found = (search.status == Code.converged) | (search.status == Code.boundary)
+    lost, melted = _probe(family, task, search, ensemble, found)
+    status = jnp.where(found, probes.verdict(family, task, search, lost, melted), search.status)
+    numbers = (jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate)
+    return Solution(*numbers, Status(status))  # type: ignore[call-arg]
 
-    ensemble = jax.vmap(lambda bits: Chain(task.start, bits))(bits)
-    search, _ = lax.while_loop(going, step, (search, ensemble))
-    converged = search.status == Code.converged
-    return Solution(
-        *(jnp.where(converged, x, jnp.nan) for x in search.estimate), Status(search.status)
+
+def _probe(
+    family: Family, task: Task, search: Search, ensemble: Chain, wanted: Array
+) -> tuple[Array, Array]:
+    """Push chains away and wait. Returns whether one was lost, and the uniform push's draws."""
+    thetas, push, wait = probes.probes(family, search, len(ensemble.bits.key))
+    pushes = jnp.arange(6) % 3
+    ensemble = jax.tree.map(lambda leaf: leaf[np.arange(6) % len(leaf)], ensemble)
+    active = wanted & ((pushes < 2) | search.flat.any())
+    tunings = jax.vmap(lambda theta: family.tune(family.natural(theta)))(thetas[pushes])
+    ensemble, pushed = jax.vmap(partial(run_chain, family))(
+        tunings, ensemble, active[:, None] * push
     )
+    tuning = family.tune(family.natural(search.estimate.theta))
+
+    def waited(carry: tuple[Array, Chain, Array, Array]) -> tuple[Array, Chain, Array, Array]:
+        count, ensemble, away, _ = carry
+        ensemble, round_ = run_chains(family, tuning, ensemble, away[:, None] * wait)
+        back, heavy = probes.review(family, task, search, round_)
+        return count + 1, ensemble, away & ~back, heavy
+
+    away = active & ~pushed.escaped & ~pushed.full
+    *_, away, heavy = lax.while_loop(
+        lambda carry: (carry[0] < probes.MOST_WAITS) & (carry[2] & carry[3]).any(),
+        waited,
+        (jnp.int32(0), ensemble, away, away),
+    )
+    return (away & heavy).any(), pushed.statistics[2::3]
 
 
 def solve(

@@ -18,6 +18,8 @@ class Start(NamedTuple):
     """The fit with independent sites, at which no chain runs away."""
     units: Array
     """A step `units @ u` with |u| = 1 changes no site's log-odds by much more than 1."""
+    entropy: Array
+    """Roughly the logarithm of the number of states that are like the data."""
 
 
 def pseudo_log_likelihood(eta: Array, rows: Conditionals) -> Array:
@@ -58,7 +60,7 @@ def start(family: Family, rows: Conditionals) -> Start:
     change = rows.change @ jax.jacfwd(family.natural)(family.origin)
     units = _units(change)
 
-    def fit(centre: Array, stage: tuple[Array, Array]) -> tuple[Array, Array]:
+    def fit(centre: Array, stage: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
         free, firmness = stage
         basis = free[:, None] * _inverse_root(jnp.outer(free, free) * metric)
 
@@ -67,10 +69,13 @@ def start(family: Family, rows: Conditionals) -> Start:
             return pseudo_log_likelihood(eta, rows) - firmness * (point @ point) / 2
 
         theta = centre + basis @ newton(objective, lambda _: jnp.asarray(True), size, 60).point
-        return theta, theta
+        return theta, (theta, -pseudo_log_likelihood(family.natural(theta), rows))
 
     inverse = solve_triangular(units, jnp.eye(size))
     metric = inverse.T @ inverse
     stages = jnp.stack([family.independent, family.linear]), jnp.array([0.01, 0.1])
-    refuge, guess = lax.scan(fit, jnp.where(family.linear, 0, family.origin), stages)[1]
-    return Start(guess, refuge, units)
+    (refuge, guess), (most, least) = lax.scan(
+        fit, jnp.where(family.linear, 0, family.origin), stages
+    )[1]
+    # Sites taken alone overstate the entropy. Given all others, they understate it, by less.
+    return Start(guess, refuge, units, (0.25 * most + 0.75 * least) / family.observations)

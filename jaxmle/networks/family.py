@@ -10,12 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.scipy.special import entr
 
 from jaxmle.core.family import Conditionals, Family
 from jaxmle.core.xla import get, native, repeat
 from jaxmle.networks.coefficients import INFINITY, Link
 from jaxmle.networks.graphs.graph import Dyad, Graph
 from jaxmle.networks.graphs.layout import Layout
+from jaxmle.networks.graphs.mean_field import MeanField
 from jaxmle.networks.rules import DyadicRule, Rule
 from jaxmle.networks.samplers.births import Births, Classes, Urn
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
@@ -138,6 +140,24 @@ class GraphFamily(Family):
     def escaped(self, state: GraphState) -> Array:
         return state.ties > self.most_ties
 
+    @property
+    def sites(self) -> Array:
+        """The number of pairs of nodes, whatever the rules allow."""
+        nodes = jnp.asarray(self.nodes, float)
+        return nodes * (nodes - 1) / (2 - self.layout.directed)
+
+    def entropy(self, state: GraphState) -> Array:
+        density = state.ties / self.sites
+        return self.sites * (entr(density) + entr(1 - density))
+
+    def extreme(self) -> Array | None:
+        """Nearly the complete graph's statistics: the mean change over all densities, per dyad."""
+        if self.rules or self.taper is not None or getattr(self.sampler, "keeps_counts", False):
+            return None
+        # A lattice of five evenly spread coordinates: three nodes, the density and the dice.
+        points = (np.arange(0.5, 610)[:, None] * [89, 233, 377, 1, 144] / 610) % 1
+        return self.empty + self.sites * _mean_field_changes(self, jnp.asarray(points)).mean(0)
+
     def full(self, state: GraphState) -> Array:
         return state.full
 
@@ -183,3 +203,17 @@ def _conditionals(family: GraphFamily, state: GraphState, words: Array) -> Condi
         )
 
     return lax.map(row, jnp.arange(len(words), dtype=jnp.int32))
+
+
+@native
+def _mean_field_changes(family: GraphFamily, points: Array) -> Array:
+    def change(point: Array) -> Array:
+        i, j, witness = (point[:3] * family.nodes).astype(jnp.int32)
+        nothing = jnp.zeros(0, jnp.int32)
+        graph = MeanField(
+            nothing, nothing, family.layout.directed, family.nodes, point[3], witness, point[4]
+        )
+        dyad = dyad_of(graph, i, jnp.where(i == j, (j + 1) % family.nodes, j))
+        return family.joined(evaluate(family.terms, graph, dyad._replace(present=jnp.int32(0)))[0])
+
+    return lax.map(change, points)

@@ -63,6 +63,12 @@ def schedule(burn_in: ArrayLike, interval: ArrayLike, draws: int) -> Array:
     return (jnp.where(jnp.arange(draws) == 0, burn_in, 0) + interval).astype(jnp.int32)
 
 
+def spread(steps: ArrayLike, draws: int) -> Array:
+    """The steps to take before each draw, so that they come to `steps` in all."""
+    marks = jnp.ceil(jnp.arange(draws + 1) * (jnp.asarray(steps, float) / draws))
+    return jnp.diff(marks).astype(jnp.int32)
+
+
 @partial(jax.jit, static_argnames=("chains", "draws"))
 def sample(
     key: Array,

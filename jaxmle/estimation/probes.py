@@ -1,0 +1,98 @@
+"""Look for mass far from the data, which chains that start at the data may never find.
+
+Some chains are pushed away by a much changed θ, and then left at the estimate. One that does not
+come back has found another mode, which voids the estimate unless it is too light to matter.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmle.core.family import Family
+from jaxmle.core.status import Code
+from jaxmle.estimation.local import resolution
+from jaxmle.estimation.search import Round, Search, Task, draws_per_chain
+from jaxmle.sampling.chains import spread
+
+FORCE = 8.0
+"""The length of a push, in the units of `Start.units`."""
+MOST_WAITS = 40
+NEGLIGIBLE = -12.0
+"""The logarithm of the share of the mass that a distant mode may hold."""
+
+
+class Probes(NamedTuple):
+    thetas: Array
+    """Far up the data's main axis of variation, far down it, and the uniform distribution."""
+    push: Array
+    wait: Array
+    """The intervals of the push, and of each wait for the chains to come back."""
+
+
+def probes(family: Family, search: Search, chains: int) -> Probes:
+    """The pushes. The third is needed only if the statistics were flat in some direction."""
+    theta, axis = search.estimate.theta, FORCE * search.axis * family.linear
+    thetas = jnp.stack([theta + axis, theta - axis, jnp.where(family.linear, 0, family.origin)])
+    push = jnp.maximum(1.5 * family.sweep, 900 / family.cost)
+    draws = draws_per_chain(family, chains)
+    return Probes(thetas, spread(push, draws), spread(jnp.maximum(2 * search.lag, push), draws))
+
+
+def _scores(family: Family, task: Task, theta: Array, statistics: Array) -> Array:
+    centred = statistics[..., : len(task.observed)] - task.centre
+    return centred @ jax.jacfwd(family.natural)(theta)
+
+
+def _near(family: Family, task: Task, search: Search, statistics: Array) -> Array:
+    scores = _scores(family, task, search.estimate.theta, statistics)
+    distance = family.observations * ((scores @ search.estimate.cov) * scores).sum(-1)
+    off_face = ((scores @ search.flat) ** 2).sum(-1)
+    return (distance < 2 * family.parameters + 16) & (off_face < 1e-4)
+
+
+def outweighs(family: Family, task: Task, theta: Array, statistics: Array, entropy: Array) -> Array:
+    """Whether states with these statistics, exp(`entropy`) of them, matter beside the data's."""
+    energy = ((statistics[..., : len(task.observed)] - task.centre) * family.natural(theta)).sum(-1)
+    return energy + entropy - task.entropy > NEGLIGIBLE
+
+
+def review(family: Family, task: Task, search: Search, waited: Round) -> tuple[Array, Array]:
+    """For each chain after a wait: whether it came back, and whether it matters if it never does."""
+    back = _near(family, task, search, waited.statistics).any(-1)
+    last = waited.statistics[..., -1, :]
+    heavy = outweighs(family, task, search.estimate.theta, last, waited.entropy)
+    return back, heavy | waited.escaped | waited.full
+
+
+def dominated(family: Family, task: Task, search: Search) -> Array:
+    """Whether the family's extreme state, which no push may reach, outweighs the data."""
+    extreme = family.extreme()
+    if extreme is None:
+        return jnp.asarray(False)
+    heavy = outweighs(family, task, search.estimate.theta, extreme, jnp.zeros(()))
+    return heavy & (task.entropy > -4 * NEGLIGIBLE)
+
+
+def unmoved(family: Family, task: Task, search: Search, melted: Array) -> Array:
+    """The flat directions in which even the draws of the uniform push did not move.
+
+    They are columns among columns of zeros, like `search.flat`.
+    """
+    scores = _scores(family, task, family.origin, melted).reshape(-1, family.parameters)
+    # A count that is zero in the data, and that no chain got off zero, is at its bound.
+    at_bound = ~family.independent & (scores == 0).all(0)
+    at_bound &= task.observed @ jnp.abs(jax.jacfwd(family.natural)(family.origin)) == 0
+    along = scores @ search.flat
+    bound = at_bound[:, None] * search.flat / jnp.linalg.norm(task.units, axis=1)[:, None]
+    varying = jnp.diag(1.0 * ~search.flat.any(0))
+    spread, rotation = jnp.linalg.eigh(along.T @ along / len(along) + bound.T @ bound + varying)
+    return search.flat @ rotation * (spread < resolution(spread))
+
+
+def verdict(family: Family, task: Task, search: Search, lost: Array, melted: Array) -> Array:
+    """The status of a search that has converged, given whether a chain was `lost` to a mode."""
+    collinear = unmoved(family, task, search, melted).any()
+    status = jnp.where(lost | dominated(family, task, search), Code.degenerate, search.status)
+    return jnp.where(collinear, Code.collinear, status).astype(jnp.int32)
