@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,12 +11,14 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis import exact, sampled
 from jaxmle.analysis.driver import Run
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
-from jaxmle.analysis.sampled import estimate
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, Problem
+
+METHODS = ("auto", "exact", "mcmc")
 
 _observed = jax.jit(lambda family: family.observed(family.start()))
 
@@ -27,7 +30,7 @@ def statistics(model: Model, data: Any) -> pd.Series:
     >>> jm.statistics(jm.ERGM("edges + kstar(2)"), jm.Network([(0, 1), (1, 2)])).to_dict()
     {'edges': 2.0, 'kstar2': 1.0}
     """
-    problem = _model(model).summary(data)
+    problem = checked_model(model).summary(data)
     with jax.enable_x64(True):
         return pd.Series(np.array(_observed(problem.family)), problem.statistic_names)
 
@@ -38,6 +41,8 @@ def fit(
     *,
     seed: int = 0,
     precision: float = 0.05,
+    method: str = "auto",
+    target: Any = None,
     init: Any = None,
     optimizer: Any = None,
     max_time: float | None = None,
@@ -48,6 +53,10 @@ def fit(
     Args:
         seed: The same seed gives the same result.
         precision: The largest Monte Carlo error of a coefficient, in standard errors.
+        method: "auto" uses the exact likelihood where it is within reach, and samples otherwise.
+            "exact" and "mcmc" insist on one of the two.
+        target: Statistics to match in place of the data's, in order or by name. The data then
+            only supply the nodes and their attributes.
         init: Starting coefficients, in order or by name; or the `state` of an `OutOfBudgetError`.
         optimizer: An optax optimiser, to use in place of Newton's method.
         max_time: Seconds after which to give up.
@@ -57,20 +66,41 @@ def fit(
     >>> result = jm.fit(jm.ERGM("edges + gwesp(0.2, fixed=TRUE)"), nx.karate_club_graph())
     >>> result.status, list(result.coef.index)
     ('converged', ['edges', 'gwesp.fixed.0.2'])
+    >>> jm.fit(jm.ERGM("edges"), jm.Network([], size=50), target=[60]).coef.round(4).to_dict()
+    {'edges': -2.9661}
     """
     deadline = time.monotonic() + _positive("max_time", math.inf if max_time is None else max_time)
     if not 1e-4 <= _positive("precision", precision) <= 1:
         raise InputError(f"precision must lie between 0.0001 and 1, not {precision!r}")
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
-    problem = _model(model).bind(data)
-    start = init if isinstance(init, Run) else _coefficients(init, problem)
+    if method not in METHODS:
+        hint = suggestion(str(method), METHODS)
+        if str(method).lower() == "mple":
+            hint = " For that estimate, call jm.exact.pseudo_likelihood(model, data)."
+        raise InputError(f"the methods are {list(METHODS)}, not {method!r}.{hint}")
+    problem = checked_model(model).bind(data)
+    start = init
+    if init is not None and not isinstance(init, Run):
+        start = in_order("init", init, problem.parameter_names)
+    if target is not None:
+        target = _target(target, problem)
+    with jax.enable_x64(True):
+        form = None if method == "mcmc" else problem.exact()
+        if form is not None:
+            outcome = exact.estimate(problem, form, target)
+            return Fit(model, data, replace(problem, target=target), outcome)
+    if method == "exact":
+        raise exact.out_of_reach(problem)
     with jax.enable_x64(True), Progress(progress) as bar:
-        outcome = estimate(problem, int(seed), precision, start, optimizer, deadline, bar)
+        if target is not None:
+            problem = model.aim(data, target, int(seed))
+        outcome = sampled.estimate(problem, int(seed), precision, start, optimizer, deadline, bar)
     return Fit(model, data, problem, outcome)
 
 
-def _model(model: Model) -> Model:
+def checked_model(model: Model) -> Model:
+    """`model`, unless it is something else."""
     if not isinstance(model, Model):
         advice = f"jm.ERGM({model!r})" if isinstance(model, str) else "jm.ERGM('edges')"
         raise InputError(f"the first argument must be a model, such as {advice}")
@@ -83,23 +113,25 @@ def _positive(name: str, value: Any) -> float:
     return float(value)
 
 
-def _coefficients(given: Any, problem: Problem) -> np.ndarray | None:
-    """A value for each parameter, from a sequence or by name."""
-    if given is None:
-        return None
-    names = problem.parameter_names
-    if isinstance(given, Mapping | pd.Series):
+def _target(given: Any, problem: Problem) -> np.ndarray:
+    if not problem.family.linear.all():
+        raise InputError("a model with a curved term cannot have a target. Set fixed=TRUE.")
+    return in_order("target", given, problem.statistic_names)
+
+
+def in_order(argument: str, given: Any, names: Sequence[str]) -> np.ndarray:
+    """A finite number for each name, from a sequence or a mapping."""
+    if isinstance(given, Mapping | pd.Series) and list(given.keys()) != list(names):
         for name in dict(given):
             if name not in names:
-                raise InputError(
-                    f"the model has no coefficient {name!r}.{suggestion(str(name), names)}"
-                )
+                hint = suggestion(str(name), names)
+                raise InputError(f"{argument} names {name!r}, which the model lacks.{hint}")
         given = [given.get(name, np.nan) for name in names]
-    values = np.atleast_1d(given)
+    values = np.atleast_1d(list(given.values()) if isinstance(given, Mapping) else given)
     if (
         values.dtype.kind not in "iuf"
         or values.shape != (len(names),)
         or not np.isfinite(values).all()
     ):
-        raise InputError(f"init needs one finite number for each of: {', '.join(names)}")
+        raise InputError(f"{argument} needs one finite number for each of: {', '.join(names)}")
     return values.astype(float)
