@@ -87,8 +87,10 @@ class Exact(SpinSampler):
         beyond = jnp.arange(len(rises)) > jnp.argmax(jnp.cumsum(rises))
         ahead = jnp.append(jnp.where(beyond, 0, rises)[1:], 0)
         weights = jnp.exp(jnp.cumsum(beyond * rises) - jnp.cumsum(ahead[::-1])[::-1])
-        cumulative = jnp.cumsum(weights)
-        return cumulative / cumulative[-1]
+        weights /= weights.sum()
+        # Each tail is summed from its own end, so that rounding gives no far count a chance.
+        above = jnp.append(jnp.cumsum(weights[:0:-1])[::-1], 0)
+        return jnp.where(above > 0.5, jnp.cumsum(weights), 1 - above)
 
     def step(self, size: int, tuning: Array, plus: Array, word: Array) -> Array:
         target, last = uniform(word), len(tuning) - 1

@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from jaxmle.core.xla import once
+from jaxmle.networks.graphs.registers import Registers
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
 from jaxmle.networks.terms.term import evaluate
 from jaxmle.sampling.bits import below, uniform
@@ -35,3 +37,14 @@ class Glauber(GraphSampler):
         on = uniform(words[2]) * (1 + odds_against) < 1
         accepted = (on != (dyad.present == 1)) & family.allows(state.graph, dyad)
         return state.moved(dyad, change, once(accepted))
+
+
+class SmallGlauber(Glauber):
+    """The same chain on an undirected graph that fits in `Registers`, so it can run in lockstep."""
+
+    nodes: int = eqx.field(static=True)
+
+    def in_registers(self, state: GraphState) -> GraphState:
+        """A settled state in the form for lockstep."""
+        nothing: Any = jnp.uint32(0)
+        return state._replace(graph=Registers.of(state.graph, self.nodes), pending=nothing)
