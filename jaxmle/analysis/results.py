@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jaxmle.analysis.diagnostics import Diagnostics
     from jaxmle.analysis.gof import GoodnessOfFit
     from jaxmle.analysis.loglik import LikelihoodRatio, LogLikelihood
+    from jaxmle.networks.network import Network
 
 
 class Outcome(NamedTuple):
@@ -60,7 +61,7 @@ class Fit:
 
     def __post_init__(self) -> None:
         # The user may go on to change a graph that they passed. The problem's copy is immutable.
-        if getattr(self.problem, "data", None) is not None:
+        if self.problem.data is not None:
             object.__setattr__(self, "data", self.problem.data)
 
     @property
@@ -116,7 +117,7 @@ class Fit:
 
     @cached_property
     def z(self) -> pd.Series:
-        """Each estimate in standard errors. NaN for offsets and coefficients that are not finite."""
+        """Each estimate in standard errors. NaN for offsets and on a boundary."""
         return (self.coef / self.stderr.where(self.stderr > 0)).rename("z")
 
     @cached_property
@@ -132,6 +133,141 @@ class Fit:
         """Estimates, errors, tests and confidence intervals, with a row per coefficient."""
         columns = [self.coef, self.stderr, self.mc_stderr, self.z, self.p_values]
         return pd.concat([*columns, self.confint(level)], axis=1)
+
+    def odds_ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """exp(coefficient): the factor on a tie's odds for one more unit of each statistic.
+
+        A decay is no such factor, and is left out.
+        """
+        frame = pd.concat([self.coef.rename("odds_ratio"), self.confint(level)], axis=1)
+        kept = np.ones(len(frame), bool)
+        kept[self._estimated] = self.problem.family.linear
+        with np.errstate(over="ignore"):
+            return np.exp(frame[kept])
+
+    def marginal_effects(self, level: float = 0.95, *, seed: int = 0) -> pd.DataFrame:
+        """What one more unit of each statistic adds to a tie's probability, on average.
+
+        This is θ · mean(p (1 − p)) over the conditional probabilities p of the free dyads
+        (Duxbury 2023). `seed` matters only if unknown ties must be imputed.
+        """
+        from jaxmle.analysis.effects import marginal_effects
+
+        return marginal_effects(self, level, seed)
+
+    def tie_probabilities(
+        self, pairs: Any = None, *, kind: str = "conditional", n: int = 100, seed: int = 0
+    ) -> Any:
+        """The probability of each tie: a node-by-node DataFrame, or a Series for some `pairs`.
+
+        A "conditional" probability is given all other ties as observed. A "marginal" one is under
+        the model alone, averaged over `n` simulated networks.
+        """
+        from jaxmle.analysis.effects import tie_probabilities
+
+        return tie_probabilities(self, pairs, kind, n, seed)
+
+    def log_likelihood(self, precision: float | None = None, *, seed: int = 0) -> "LogLikelihood":
+        """The log-likelihood at the estimate, and its Monte Carlo error.
+
+        By default it aims at an error of 0.025, but settles for more rather than take much longer
+        than the fit. With `precision`, it samples until the error is that small.
+        """
+        from jaxmle.analysis.loglik import log_likelihood
+
+        return log_likelihood(self, precision, seed)
+
+    @cached_property
+    def _likelihood(self) -> "LogLikelihood":
+        return self.log_likelihood()
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood. For a sampled fit, its first use samples again."""
+        return self._likelihood.value
+
+    @property
+    def loglik_stderr(self) -> float:
+        """The Monte Carlo error of `loglik`."""
+        return self._likelihood.stderr
+
+    @property
+    def loglik_is_relative(self) -> bool:
+        """Whether `loglik`, `aic` and `bic` are relative to the model with all coefficients 0.
+
+        They are under constraints that tie dyads together, whose graphs cannot be counted.
+        """
+        return self._likelihood.relative
+
+    @property
+    def df(self) -> int:
+        """The number of estimated coefficients."""
+        return len(self._estimated)
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, 2 df − 2 loglik."""
+        return 2 * self.df - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, df log N − 2 loglik, for N observed free dyads or spins."""
+        from jaxmle.analysis.loglik import sample_size
+
+        return self.df * math.log(sample_size(self)) - 2 * self.loglik
+
+    def likelihood_ratio(self, smaller: "Fit") -> "LikelihoodRatio":
+        """Test this fit against one to the same data that has only some of its terms."""
+        from jaxmle.analysis.loglik import likelihood_ratio
+
+        return likelihood_ratio(smaller, self)
+
+    def simulate(
+        self, n: int = 1, *, seed: int = 0, output: str = "data", max_time: float | None = None
+    ) -> Any:
+        """Draw from the fitted model. See `jaxmle.simulate`."""
+        from jaxmle.analysis.simulation import simulated
+
+        theta = self.outcome.estimate.theta
+        return simulated(self.model, self.data, self.problem, theta, n, seed, output, max_time)
+
+    def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> "GoodnessOfFit":
+        """Compare the network with `n` simulated ones, in all features or those named."""
+        from jaxmle.analysis.gof import gof
+
+        return gof(self, n, seed, features)
+
+    def diagnostics(self) -> "Diagnostics":
+        """Traces, effective sample sizes and R-hat of the fit's last round of draws."""
+        from jaxmle.analysis.diagnostics import diagnostics
+
+        return diagnostics(self)
+
+    def plot_networks(self, n: int = 2, *, color: str | None = None, seed: int = 0) -> "Figure":
+        """Draw the observed network beside `n` simulated ones, coloured by a node attribute."""
+        from jaxmle.analysis.plots import plot_networks
+
+        network = self._network("plot_networks")
+        observed = [network] if self.problem.target is None else []
+        networks = observed + self.simulate(n, seed=seed)
+        return plot_networks(networks, ["Observed"] * len(observed) + ["Simulated"] * n, color)
+
+    def save(self, path: "str | PathLike[str]") -> None:
+        """Write the model, the data and the results to one file, which `jaxmle.load` reads."""
+        from jaxmle.analysis.storage import save
+
+        save(self, path)
+
+    def _network(self, feature: str) -> "Network":
+        from jaxmle.networks.convert import as_network
+        from jaxmle.networks.family import GraphFamily
+
+        if not isinstance(self.problem.family.parts()[0], GraphFamily):
+            raise InputError(
+                f"{feature} is for networks, not for {self.model!r}. To check this fit, compare "
+                "the data with draws from its `simulate`."
+            )
+        return as_network(self.data)
 
     def summary(self) -> Table:
         """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""

@@ -1,0 +1,190 @@
+"""Chains at given coefficients, on all cores, that find their own burn-in and spacing.
+
+They have the shapes of a fit's chains, and so run the code that the fit compiled.
+"""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from jaxmle.analysis import driver, exact
+from jaxmle.analysis.progress import Progress
+from jaxmle.analysis.sampled import MOST_SITES
+from jaxmle.core.errors import DegenerateError, InputError, OutOfBudgetError
+from jaxmle.core.family import Family
+from jaxmle.core.xla import on_cpu
+from jaxmle.estimation.search import draws_per_chain
+from jaxmle.networks.family import GraphFamily
+from jaxmle.sampling.bits import Bits
+from jaxmle.sampling.chains import Chain
+from jaxmle.sampling.diagnostics import effective_size
+from jaxmle.sampling.tempering import Tempered
+
+Result = TypeVar("Result")
+
+SETTLED = 5
+"""Chains have settled once each has this many effective draws in the later half of its run."""
+MOST_BYTES = 2**32
+"""For the states of all chains."""
+
+_sites = jax.jit(lambda family: family.sites)
+_tune = jax.jit(lambda family, eta: family.tune(eta))
+
+
+def natural(family: Family, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """η(θ) and its Jacobian, on the host."""
+    with jax.enable_x64(True):
+        eta, jacobian, _ = exact.natural(family, np.asarray(theta, float))
+    return eta, jacobian
+
+
+class Settled(NamedTuple):
+    trace: np.ndarray
+    """Statistics from after the burn-in, shaped (chains, draws, statistics)."""
+    length: int
+    """The steps of each chain that `trace` spans."""
+    memory: float
+    """The steps that one effective draw takes, for the slowest statistic."""
+
+
+class _OutgrownError(Exception):
+    """A chain has outgrown its arrays."""
+
+
+class _SplitError(Exception):
+    """The chains of a small model stay in separate modes."""
+
+
+class Ensemble:
+    """A family's chains, which start at its data. `with_ensemble` makes one."""
+
+    def __init__(self, family: Family, seed: Any, pool: ThreadPoolExecutor, runner: Any) -> None:
+        groups = min(1 << (driver.cores() - 1).bit_length(), 32) if on_cpu() else 1
+        size = max(driver.LEAST_CHAINS // groups, 1)
+        self.chains, self.steps = groups * size, 0
+        self._sweep, self._draws = int(family.sweep), draws_per_chain(family, self.chains)
+        self.family = jax.device_put(family)
+        self._pool, self._runner, self._tuning = pool, runner, None
+        start = driver._start(self.family, size)
+        if groups * sum(leaf.nbytes for leaf in jax.tree.leaves(start)) > MOST_BYTES:
+            raise DegenerateError(
+                "the simulated networks grow too dense to hold in memory. Check the coefficients, "
+                "or replace terms such as triangle and kstar by gwesp and gwdegree."
+            )
+        keys = np.random.default_rng(seed).integers(2**32, size=(groups, size, 2), dtype=np.uint32)
+        self._groups = [Chain(start, Bits(key, np.zeros(size, np.uint32))) for key in keys]
+        self._ties, self._melting = self._most_ties(), None
+        plain = isinstance(family, GraphFamily) and family.taper is None
+        if plain and np.asarray(_sites(self.family)) <= MOST_SITES:
+            self._melting = _tune(self.family, natural(self.family, np.zeros(family.parameters))[0])
+
+    @property
+    def states(self) -> list[Any]:
+        """A batch of states for each thread."""
+        return [group.state for group in self._groups]
+
+    @states.setter
+    def states(self, states: list[Any]) -> None:
+        self._groups = [Chain(s, old.bits) for s, old in zip(states, self._groups, strict=True)]
+
+    def current(self) -> list[Any]:
+        """The same of the model itself, if its chains are tempered."""
+        if not isinstance(self.family, Tempered):
+            return self.states
+        return [jax.tree.map(lambda x: np.asarray(x)[:, 0], each.replicas) for each in self.states]
+
+    def _most_ties(self) -> int:
+        return max(int(np.max(np.asarray(getattr(state, "ties", 0)))) for state in self.states)
+
+    @property
+    def sweep(self) -> int:
+        """The family's sweep, with more for the ties that the chains have gained."""
+        return self._sweep + 2 * max(self._most_ties() - self._ties, 0)
+
+    def aim(self, eta: np.ndarray) -> None:
+        """Set the natural parameter."""
+        self._tuning = _tune(self.family, eta)
+
+    def _advance(self, intervals: np.ndarray, melt: bool = False) -> np.ndarray:
+        intervals = np.minimum(intervals, 2**31 - 1).astype(np.int32)
+        steps = self.chains * int(intervals.sum(dtype=np.int64))
+        self._runner.progress.begin_round(steps)
+        tuning = self._melting if melt else self._tuning
+        active = np.arange(self.chains).reshape(len(self._groups), -1) % 2 >= melt
+        run = partial(self._runner.run, self.family, tuning, intervals)
+        results = list(self._pool.map(run, self._groups, active))
+        if self._runner.stopped.is_set():
+            raise OutOfBudgetError(
+                f"time ran out after {self.steps:,} steps of simulation. Raise `max_time`."
+            )
+        if any(round_.full.any() for _, round_ in results):
+            raise _OutgrownError
+        self._groups, self.steps = [chains for chains, _ in results], self.steps + steps
+        return np.concatenate([round_.statistics for _, round_ in results])
+
+    def trace(self, length: float) -> np.ndarray:
+        """Evenly spaced statistics from at least `length` more steps of each chain."""
+        return self._advance(np.full(self._draws, math.ceil(length / self._draws)))
+
+    def spaced(self, count: int, spacing: float) -> np.ndarray:
+        """The statistics of `count` draws from each chain, which then stays at the last."""
+        parts = []
+        for left in range(count, 0, -self._draws):
+            used = np.arange(self._draws, 0, -1) <= left
+            parts.append(self._advance(used * math.ceil(spacing))[:, used])
+        return np.concatenate(parts, axis=1)
+
+    def settle(self) -> Settled:
+        """Run for twice as long each time, until the chains agree and show no trend.
+
+        In a small model, half of them first melt into a uniform graph, to find any other mode.
+        """
+        if self._melting is not None:
+            self._advance(np.full(self._draws, 2), melt=True)
+        length = math.ceil(2 * SETTLED * self.sweep / self._draws) * self._draws
+        self.spaced(1, length / 2)
+        while True:
+            trace = self.trace(length)
+            sizes = effective_size(trace)
+            each = np.min(sizes, initial=self.chains * self._draws, where=sizes > 0) / self.chains
+            # A graph can still be filling up while the model's own statistics stand still.
+            if each >= SETTLED and length >= SETTLED * self.sweep:
+                return Settled(trace, length, max(length / each, self.sweep))
+            if self._melting is not None and length > 5e4:
+                raise _SplitError
+            if length > max(2000 * self.sweep, 2e6 / self.family.cost):
+                raise DegenerateError(
+                    f"after {self.steps:,} steps the chains still disagree, so their draws would "
+                    "not be from the model. It has separate modes at these coefficients, or is "
+                    "close to that. Replace terms such as triangle and kstar by gwesp and gwdegree."
+                )
+            length *= 2
+
+
+def with_ensemble(
+    work: Callable[[Ensemble], Result], family: Family, seed: int, deadline: float = math.inf
+) -> Result:
+    """The result of `work` on new chains. It starts again if they need room or tempering."""
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    if isinstance(family, GraphFamily):
+        family = replace(family, most_ties=np.int32(2**31 - 1))
+    with jax.enable_x64(True), Progress(None) as bar, ThreadPoolExecutor(driver.cores()) as pool:
+        runner = driver._Runner(deadline, bar)
+        try:
+            while True:
+                try:
+                    return work(Ensemble(family, seed, pool, runner))
+                except _OutgrownError:
+                    family = family.enlarged()
+                except _SplitError:
+                    family = Tempered(family)
+        finally:
+            runner.stopped.set()

@@ -1,0 +1,208 @@
+"""The log-likelihood of a sampled fit, and tests that rest on it.
+
+With U(x) = (η − η₀) · (s(x) − s(data)), it is l(η) = l(η₀) − log E₀ exp(U). The first part is exact
+if η₀ leaves the dyads independent, and path sampling gives the second.
+"""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxmle.analysis.diagnostics import observed_statistics
+from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
+from jaxmle.analysis.fit import _positive
+from jaxmle.core.errors import InputError
+from jaxmle.estimation.exact_curved import supremum
+from jaxmle.estimation.exact_likelihoods import likelihood
+from jaxmle.estimation.normaliser import Integral, Visit, log_ratio
+from jaxmle.networks.coefficients import INFINITY
+from jaxmle.networks.dyad_tables import alike_nodes, independent_rows, logistic
+from jaxmle.networks.exact import independent_log_normaliser, toggles_singly
+from jaxmle.networks.family import GraphFamily
+from jaxmle.networks.network import Network
+from jaxmle.networks.rules import DyadicRule
+from jaxmle.networks.taper import Taper
+from jaxmle.networks.terms.term import DyadicTerm
+
+if TYPE_CHECKING:
+    from jaxmle.analysis.results import Fit
+
+PRECISION = 0.025
+LEAST_BUDGET = 3e6
+"""The steps that the default precision may take, or those of the fit if they were more."""
+FAR = 100.0
+"""Where the path ends for an infinite offset of a term that makes dyads dependent."""
+
+
+class LogLikelihood(NamedTuple):
+    value: float
+    stderr: float = 0.0
+    """The Monte Carlo error."""
+    relative: bool = False
+    """Whether the log-likelihood of the model with all coefficients 0 has been taken off."""
+
+
+class LikelihoodRatio(NamedTuple):
+    statistic: float
+    """Twice the gain in log-likelihood."""
+    df: int
+    p: float
+    """From the chi-square distribution."""
+    mc_stderr: float
+    """Of the statistic."""
+
+
+def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelihood:
+    """See `Fit.log_likelihood`."""
+    budget = max(LEAST_BUDGET, fit.steps) if precision is None else math.inf
+    precision = PRECISION if precision is None else _positive("precision", precision)
+    if fit.outcome.loglik is not None:
+        return LogLikelihood(fit.outcome.loglik)
+    problem, (model, given) = fit.problem, fit.problem.family.parts()
+    eta = natural(model, fit.outcome.estimate.theta)[0]
+    if not isinstance(model, GraphFamily):
+        form = problem.exact()
+        if form is None:
+            raise InputError(f"the log-likelihood of {fit.model!r} is out of reach")
+        exact = likelihood(form, eta, float(model.observations), problem.target)
+        return LogLikelihood(float(exact.value(0 * eta)))
+
+    observed = observed_statistics(problem)
+    dyadic = np.repeat(
+        [isinstance(term, DyadicTerm) for term in model.terms], [term.size for term in model.terms]
+    )
+    infinite = np.abs(eta) >= INFINITY
+    eta = np.where(infinite & ~dyadic, np.sign(eta) * FAR, eta)
+    if _countable(model):
+        with jax.enable_x64(True):
+            origin = _independent_fit(fit, model, dyadic)
+            finite = np.where(infinite, np.sign(origin) * 1e6, origin)  # or ∞ − ∞ leaves no digits
+            kept = finite @ observed if given is None else independent_log_normaliser(given, finite)  # type: ignore[arg-type]
+            value = float(kept - independent_log_normaliser(model, finite))
+    else:
+        origin, value = np.where(infinite & dyadic, eta, 0), 0.0
+
+    parts: list[Any] = [model] if given is None else [model, given]
+    share = precision / math.sqrt(len(parts)), budget / len(parts)
+    ratios = [_path(part, origin, eta, observed, *share, seed + k) for k, part in enumerate(parts)]
+    value += sum(ratio.value for ratio in ratios[1:]) - ratios[0].value
+    return LogLikelihood(value, math.hypot(*(r.stderr for r in ratios)), not _countable(model))
+
+
+def _countable(family: GraphFamily) -> bool:
+    """Whether the constraints leave dyads independent, so that the graphs can be counted."""
+    return toggles_singly(family) and all(isinstance(rule, DyadicRule) for rule in family.rules)
+
+
+def _independent_fit(fit: "Fit", family: GraphFamily, dyadic: np.ndarray) -> np.ndarray:
+    """η at the MLE of the dyadic terms alone. From there the path stays close to the data."""
+    eta, jacobian = natural(family, fit.outcome.estimate.theta)
+    offsets, basis = dyadic * natural(family, np.zeros(fit.df))[0], jacobian[:, family.independent]
+    rows = independent_rows(family, alike_nodes(family), fit._network("loglik").unknown)
+    form, size = logistic(rows, len(eta)), basis.shape[1]
+    if form is None or not size:
+        return dyadic * eta
+
+    def tangent(theta: np.ndarray) -> Any:
+        return likelihood(form, offsets + basis @ theta, 1, fit.problem.target).transformed(basis)
+
+    return offsets + basis @ supremum(tangent, np.zeros(size), np.ones(size, bool)).theta
+
+
+def _path(
+    family: GraphFamily,
+    origin: np.ndarray,
+    eta: np.ndarray,
+    observed: np.ndarray,
+    precision: float,
+    budget: float,
+    seed: int,
+) -> Integral:
+    """log E₀ exp(U), along the straight line from `origin` to `eta`. A taper grows along it."""
+    shift, taper = eta - origin, family.taper
+
+    def energy(statistics: np.ndarray) -> np.ndarray:
+        linear = (statistics - observed) @ shift
+        if taper is None:
+            return linear
+        weight: Any = jax.device_get(taper).log_weight
+        return linear + weight(statistics) - weight(observed)
+
+    def work(ensemble: Ensemble) -> Integral:
+        home, last, memory = ensemble.states, 1.0, {}
+
+        def visit(t: float, steps: float) -> Visit:
+            nonlocal last
+            if t > last:  # structure melts faster than it forms, so chains only move down the path
+                ensemble.states = home
+            if taper is not None:
+                weaker = Taper(taper.centre, t * np.asarray(taper.strength))  # type: ignore[arg-type]
+                ensemble.family = replace(ensemble.family, taper=weaker)  # type: ignore[call-arg]
+            ensemble.aim(origin + t * shift)
+            if t not in memory:
+                trace, length, memory[t] = ensemble.settle()
+            else:
+                length = math.ceil(steps / ensemble.chains / ensemble.family.cost)
+                ensemble.spaced(1, 4 * memory[t])
+                trace = ensemble.trace(length)
+            last = t
+            return Visit(energy(trace), length * ensemble.chains * ensemble.family.cost)
+
+        return log_ratio(visit, precision, budget)
+
+    return with_ensemble(work, family, seed)
+
+
+def sample_size(fit: "Fit") -> float:
+    """The N of BIC: the number of free dyads, or of spins, that were observed."""
+    family = fit.problem.family.parts()[0]
+    if not isinstance(family, GraphFamily):
+        return np.size(fit.data)
+    with jax.enable_x64(True):
+        rows = independent_rows(family, alike_nodes(family), fit._network("bic").unknown)
+        return sum(int((part.dyads - part.unknown)[part.free].sum()) for part in rows)
+
+
+def same_data(first: "Fit", second: "Fit") -> bool:
+    """Whether two fits give probabilities to the same event in the same sample space."""
+
+    def facts(fit: "Fit") -> list[Any]:
+        data, rest = fit.data, [fit.problem.target, getattr(fit.model, "constraints", None)]
+        if isinstance(data, Network):
+            return [data.directed, data.dyads, data.ties, data.unknown, *rest]
+        return [data, *rest]
+
+    ours, theirs = facts(first), facts(second)
+    return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+
+
+def nested(smaller: "Fit", larger: "Fit") -> bool:
+    """Whether `larger` is `smaller` with more terms, on the same data."""
+
+    def offsets(fit: "Fit") -> dict[str, float]:
+        return {fit.problem.names[k]: value for k, value in fit.problem.offsets.items()}
+
+    families = [fit.problem.family.parts()[0] for fit in (smaller, larger)]
+    return (
+        set(smaller.problem.parameter_names) < set(larger.problem.parameter_names)
+        and offsets(smaller) == offsets(larger)
+        and all(getattr(family, "taper", None) is None for family in families)
+        and same_data(smaller, larger)
+    )
+
+
+def likelihood_ratio(smaller: "Fit", larger: "Fit") -> LikelihoodRatio:
+    """See `Fit.likelihood_ratio`."""
+    from scipy.special import chdtrc
+
+    if type(smaller) is not type(larger) or not nested(smaller, larger):
+        raise InputError(
+            "the test needs a fit with only some of this one's terms, and with the same data, "
+            "constraints and offsets and no taper. Compare other fits by their AIC or BIC."
+        )
+    statistic, df = 2 * (larger.loglik - smaller.loglik), larger.df - smaller.df
+    error = 2 * math.hypot(larger.loglik_stderr, smaller.loglik_stderr)
+    return LikelihoodRatio(statistic, df, float(chdtrc(df, max(statistic, 0))), error)
