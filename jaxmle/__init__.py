@@ -11,7 +11,6 @@ _HOMES = {
     "analysis.storage": ("load",),
     "analysis.tables": ("compare",),
     "core.errors": (
-        "BoundaryError",
         "CollinearError",
         "DegenerateError",
         "EstimationError",

@@ -10,17 +10,43 @@ from jaxmle.analysis.driver import Run
 from jaxmle.core.errors import DegenerateError, EstimationError, OutOfBudgetError
 from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
-from jaxmle.estimation import probes
+from jaxmle.estimation import hull, probes
+
+FAR = 20.0
+"""How far θ is moved toward an infinite estimate, in the units of `Start.units`."""
+
+_departures = jax.jit(probes.departures)
+_unmoved = jax.jit(probes.unmoved)
+_dominated = jax.jit(probes.dominated)
 
 
 class Recession(NamedTuple):
     runaway: np.ndarray
+    """As in `Outcome`."""
     step: np.ndarray
+    """A long step along which the likelihood rises."""
 
 
 def recession(run: Run) -> Recession | None:
-    zero = np.zeros(run.family.parameters)
-    return Recession(zero, zero) if run.status != Code.boundary else None
+    """Which way the likelihood rises without end, if it does.
+
+    None if states lie on all sides of the data after all, so that the chains were only stuck.
+    """
+    runaway = np.zeros(run.family.parameters)
+    if run.status != Code.boundary:
+        return Recession(runaway, runaway)
+    flat = np.asarray(run.search.flat)
+    rows = np.asarray(_departures(run.family, run.task, run.search, run.melted))[:, flat.any(0)]
+    flat, length = flat[:, flat.any(0)], hull.lengths(rows)
+    cone = (rows / np.maximum(length, 1e-300)[:, None])[length > 1e-6 * length.max()]
+    inside, face = hull.recession(cone, np.ones(len(cone)))
+    if face.any():
+        return None
+    involved = _involved(run, flat)
+    runaway[involved] = hull.limits(cone, inside, flat[involved])
+    # Where a sign is open, the draws may not show all that bounds the cone.
+    far = 0 if np.isnan(runaway).any() else FAR / np.linalg.norm(inside)
+    return Recession(runaway, far * flat @ inside)
 
 
 def failure(problem: Problem, run: Run) -> EstimationError:
@@ -32,7 +58,7 @@ def failure(problem: Problem, run: Run) -> EstimationError:
             run,
         )
     if run.status == Code.collinear:
-        still = jax.jit(probes.unmoved)(run.family, run.task, run.search, run.melted)
+        still = _unmoved(run.family, run.task, run.search, run.melted)
         return collinear_error(list(np.array(problem.parameter_names)[_involved(run, still)]))
     return DegenerateError(f"the model is degenerate: {_evidence(problem, run)} {problem.advice}")
 
@@ -64,15 +90,13 @@ def _evidence(problem: Problem, run: Run) -> str:
             f"at {at}, chains that start at the data stay near them, but a chain that starts "
             f"elsewhere stays at {against_data(run.lost)}. That mode may hold most of the mass."
         )
-    if (
-        run.melted is not None
-        and run.family.extreme() is not None
-        and run.status == Code.degenerate
-    ):
+    if run.melted is not None and _dominated(run.family, run.task, run.search):
         return (
             f"at {at}, chains stay near the data for a while, but nearly all the mass is at about "
             f"{against_data(np.round(run.family.extreme()))}."
         )
+    if run.melted is not None:
+        return f"at {at}, chains that start at the data cannot get away from them to other states."
     ends = np.asarray(run.last.statistics)[:, -1, : len(observed)]
     farthest = ends[np.argmax((np.abs(ends - observed) / (np.abs(observed) + 1)).max(1))]
     setbacks = int(run.search.setbacks)

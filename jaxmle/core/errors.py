@@ -21,12 +21,6 @@ class EstimationError(RuntimeError):
     status: str
 
 
-class BoundaryError(EstimationError):
-    """The likelihood rises without end in some direction."""
-
-    status = "boundary"
-
-
 class CollinearError(EstimationError):
     """Some statistics are linearly dependent."""
 

@@ -75,19 +75,20 @@ def dominated(family: Family, task: Task, search: Search) -> Array:
     return heavy & (task.entropy > -4 * NEGLIGIBLE)
 
 
-def unmoved(family: Family, task: Task, search: Search, melted: Array) -> Array:
-    """The flat directions in which even the draws of the uniform push did not move.
+def departures(family: Family, task: Task, search: Search, melted: Array) -> Array:
+    """The ways in which states leave the data along `search.flat`, from the uniform push."""
+    scores = _scores(family, task, search.estimate.theta, melted).reshape(-1, family.parameters)
+    # A count that is zero in the data, and that no chain got off zero, can only rise.
+    counts = task.observed @ jnp.abs(jax.jacfwd(family.natural)(family.origin))
+    at_bound = ~family.independent & (scores == 0).all(0) & (counts == 0)
+    rises = jnp.diag(at_bound / jnp.linalg.norm(task.units, axis=1))
+    return jnp.concatenate([scores / len(scores) ** 0.5, rises]) @ search.flat
 
-    They are columns among columns of zeros, like `search.flat`.
-    """
-    scores = _scores(family, task, family.origin, melted).reshape(-1, family.parameters)
-    # A count that is zero in the data, and that no chain got off zero, is at its bound.
-    at_bound = ~family.independent & (scores == 0).all(0)
-    at_bound &= task.observed @ jnp.abs(jax.jacfwd(family.natural)(family.origin)) == 0
-    along = scores @ search.flat
-    bound = at_bound[:, None] * search.flat / jnp.linalg.norm(task.units, axis=1)[:, None]
-    varying = jnp.diag(1.0 * ~search.flat.any(0))
-    spread, rotation = jnp.linalg.eigh(along.T @ along / len(along) + bound.T @ bound + varying)
+
+def unmoved(family: Family, task: Task, search: Search, melted: Array) -> Array:
+    """The flat directions without any departure, in the form of `search.flat`."""
+    rows = departures(family, task, search, melted)
+    spread, rotation = jnp.linalg.eigh(rows.T @ rows + jnp.diag(1.0 * ~search.flat.any(0)))
     return search.flat @ rotation * (spread < resolution(spread))
 
 

@@ -1,35 +1,37 @@
 """Exponential random graph models."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, Problem
-from jaxmle.core.xla import padded
-from jaxmle.networks.coefficients import Free, Offset
+from jaxmle.networks.annealing import anneal
+from jaxmle.networks.assembly import assemble, check_offsets, tapered, with_unknown
+from jaxmle.networks.coefficients import Offset
 from jaxmle.networks.constraints import Constrained, constrain
 from jaxmle.networks.convert import as_network
 from jaxmle.networks.exact import exact_form
-from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.formula import Formula
-from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.network import Network
 from jaxmle.networks.parser import parse
-from jaxmle.networks.rules import Across, DyadicRule
 from jaxmle.networks.samplers.birth_death import BirthDeath
-from jaxmle.networks.samplers.births import Births, Classes
 from jaxmle.networks.samplers.glauber import Glauber
-from jaxmle.networks.samplers.sampler import GraphSampler
 from jaxmle.networks.terms.catalogue import Built, build
-from jaxmle.networks.terms.engines import Constant
 from jaxmle.networks.terms.geometric import SHOWN
-from jaxmle.networks.terms.term import DyadicTerm
 
 SAMPLERS = {"birth-death": BirthDeath(), "glauber": Glauber()}
+ADVICE = (
+    "Replace terms such as triangle and kstar by gwesp(0.25, fixed=TRUE) and gwdegree, or lower a "
+    "decay; add the node attributes that explain the clustering; or keep the terms and taper them: "
+    "ERGM(formula, taper=2), or --taper 2 at the command line."
+)
+TAPERED_ADVICE = "Tighten the taper, by halving it."
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +42,8 @@ class ERGM(Model):
         formula: The right-hand side of a formula for R's `ergm`. It is parsed, never evaluated.
         constraints: Limits on the graphs, such as "bd(maxout=4)".
         offset_coef: The coefficients of the `offset(...)` terms that do not state their own.
+        taper: A number r, usually 2, for the tapered ERGM of Fellows and Handcock (2017). Each
+            dyad-dependent statistic s, observed as m, multiplies p by exp(−(s − m)² / (r² m)).
         sampler: "birth-death", or "glauber" for the textbook's much slower heat bath.
 
     >>> ERGM("edges + nodematch('Grade') + gwesp(0.5, fixed=TRUE)")
@@ -50,6 +54,7 @@ class ERGM(Model):
     _: KW_ONLY
     constraints: Any = None
     offset_coef: Any = ()
+    taper: float | None = None
     sampler: str = "birth-death"
 
     def __post_init__(self) -> None:
@@ -60,6 +65,9 @@ class ERGM(Model):
         if given.dtype.kind not in "iuf" or given.ndim > 1 or np.isnan(given).any():
             raise InputError(f"offset_coef must be numbers, not {self.offset_coef!r}")
         object.__setattr__(self, "offset_coef", tuple(given.astype(float).tolist()))
+        number = isinstance(self.taper, Real) and not isinstance(self.taper, bool)
+        if self.taper is not None and not (number and 0 < self.taper < np.inf):
+            raise InputError(f"taper must be a positive number, usually 2, not {self.taper!r}")
         if self.sampler not in SAMPLERS:
             hint = suggestion(str(self.sampler), SAMPLERS)
             raise InputError(f"the samplers are {list(SAMPLERS)}, not {self.sampler!r}.{hint}")
@@ -79,17 +87,69 @@ class ERGM(Model):
             part.shown(min(SHOWN, network.size)) if part.shown else part._replace(link=None)
             for part in build(self.formula, network)
         ]
-        return _problem(network, built, Constrained(), SAMPLERS["glauber"])
+        names = _statistic_names(built)
+        return Problem(assemble(network, built, (), BirthDeath()), names, names, "", data=network)
 
     def bind(self, data: Any) -> Problem:
+        return self._bind(as_network(data), None)
+
+    def aim(self, data: Any, target: np.ndarray, seed: int) -> Problem:
         network = as_network(data)
+        built = build(self.formula, network)
+        if len(network.unknown) or any(part.parameters for part in built):
+            raise InputError("a target needs fixed decays, and a network without unknown ties")
+        free = np.repeat([part.link is None for part in built], [len(part.names) for part in built])
+        family = replace(self, taper=None).bind(network).family
+        with jax.enable_x64(True):
+            ties = anneal(family, np.where(free, target, np.nan), seed)  # type: ignore[arg-type]
+        return self._bind(network.with_ties(ties), np.where(free, target, 0))
+
+    def _bind(self, network: Network, target: np.ndarray | None) -> Problem:
         if network.dyads == 0:
             raise InputError("the network has no pair of nodes that could be tied")
-        if len(network.unknown):
-            raise InputError("networks with unknown ties cannot be fitted yet")
         built = _with_offsets(build(self.formula, network), self.offset_coef)
         limits = Constrained() if self.constraints is None else constrain(self.constraints, network)
-        return _problem(network, built, limits, limits.sampler or SAMPLERS[self.sampler])
+        if len(network.unknown) and (self.taper or limits.sampler):
+            what = "a taper" if self.taper else f"the constraint {self.constraints}"
+            raise InputError(f"{what} rests on counts that the network's unknown ties leave open")
+        family = assemble(network, built, limits.rules, limits.sampler or SAMPLERS[self.sampler])
+        check_offsets(family, built, network)
+        if self.taper:
+            family = tapered(family, built, self.taper, target)
+        names: list[str] = []
+        offsets: dict[int, float] = {}
+        for part in built:
+            if isinstance(part.link, Offset):
+                offsets.update(enumerate(np.asarray(part.link.eta).tolist(), len(names)))
+            names += part.parameters or part.names
+        return Problem(
+            with_unknown(family, network),
+            tuple(names),
+            _statistic_names(built),
+            self._describe(network, target is not None),
+            offsets,
+            partial(exact_form, family, network),
+            target,
+            network,
+            TAPERED_ADVICE if self.taper else ADVICE,
+        )
+
+    def _describe(self, network: Network, aimed: bool) -> str:
+        kind = "directed" if network.directed else "undirected"
+        facts = [
+            f"{network.size:,} nodes",
+            "target statistics" if aimed else f"{len(network.ties):,} ties",
+        ]
+        if len(network.unknown):
+            facts.append(f"{len(network.unknown):,} unknown")
+        if self.constraints is not None:
+            facts.append(f"constrained by {self.constraints}")
+        name = f"Tapered ERGM (r = {self.taper:g})" if self.taper else "ERGM"
+        return f"{name}, {kind if network.first_mode is None else 'two-mode'}: {', '.join(facts)}"
+
+
+def _statistic_names(built: Sequence[Built]) -> tuple[str, ...]:
+    return tuple(name for part in built for name in part.names)
 
 
 def _formula(name: str, value: Any) -> Formula:
@@ -116,47 +176,3 @@ def _with_offsets(built: Sequence[Built], given: Sequence[float]) -> list[Built]
             "Write offset(edges, coef=2), or ERGM(..., offset_coef=[2])."
         )
     return filled
-
-
-def _problem(
-    network: Network, built: Sequence[Built], limits: Constrained, sampler: GraphSampler
-) -> Problem:
-    terms, rules, ties = tuple(part.term for part in built), limits.rules, len(network.ties)
-    if network.first_mode is not None:
-        rules += (Across(padded(network.first_mode)),)
-    guides = [term for term in terms if isinstance(term, DyadicTerm)]
-    guides += [rule for rule in rules if isinstance(rule, DyadicRule) and rule.blockwise]
-    keys = [key for guide in guides for key in guide.node_keys()]
-    fits_density = any(isinstance(part.term, Constant) and part.link is None for part in built)
-    family = GraphFamily(
-        terms,
-        links=tuple(part.link or Free(len(part.names)) for part in built),
-        rules=rules,
-        taper=None,
-        empty=np.concatenate([np.zeros(len(part.names)) + part.empty for part in built]),
-        nodes=np.int32(network.size),
-        ties=padded(network.ties, least=256),
-        tie_count=np.int32(ties),
-        most_ties=np.int32(3 * ties + 512 if fits_density else 2**31 - 1),
-        classes=Classes.of(keys, network.size, np.clip(6 * ties**0.5, 32, 512)),
-        births=Births.of(terms, network.directed),
-        sampler=sampler,
-        layout=Layout.of(network),
-    )
-    names: list[str] = []
-    offsets: dict[int, float] = {}
-    for part in built:
-        if isinstance(part.link, Offset):
-            offsets.update(enumerate(np.asarray(part.link.eta).tolist(), len(names)))
-        names += part.parameters or part.names
-    kind = (
-        "two-mode" if network.first_mode is not None else "un" * (not network.directed) + "directed"
-    )
-    return Problem(
-        family,
-        tuple(names),
-        tuple(name for part in built for name in part.names),
-        f"ERGM, {kind}: {network.size:,} nodes, {ties:,} ties",
-        offsets,
-        partial(exact_form, family, network),
-    )
