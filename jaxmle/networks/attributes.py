@@ -26,7 +26,7 @@ from jaxmle.networks.formula import AsIs, source
 if TYPE_CHECKING:
     from jaxmle.networks.network import Network
 
-__all__ = ["Categories", "categories", "number", "numeric", "select"]
+__all__ = ["Categories", "categories", "number", "numbers_or_codes", "numeric", "select"]
 
 EXTREMES = {"LARGEST": np.argmax, "SMALLEST": np.argmin}
 
@@ -79,6 +79,13 @@ def categories(network: Network, attr: Any, among: np.ndarray | None = None) -> 
         order = sorted(range(len(levels)), key=lambda index: _collation_key(levels[index]))
         levels, codes = [levels[index] for index in order], np.argsort(order)[codes]
     return Categories(name, tuple(levels), _spread(codes.astype(np.int32), among, -1))
+
+
+def numbers_or_codes(network: Network, attr: Any) -> np.ndarray:
+    """The values of a numeric attribute, or else the codes of its levels."""
+    if _per_node(network, attr, None)[1].is_text:
+        return categories(network, attr).codes
+    return numeric(network, attr)[1]
 
 
 def _spread(values: np.ndarray, among: np.ndarray | None, other: int) -> np.ndarray:
@@ -173,7 +180,8 @@ def _per_node(network: Network, attr: Any, among: np.ndarray | None) -> tuple[st
     else:
         raise InputError(
             f"{source(attr)} is not one node attribute. "
-            "Give a name such as 'age' or an expression such as ~log(age)."
+            "Give a name such as 'age' or an expression such as ~log(age). "
+            "Network.with_attributes gives values a name."
         )
     if len(values.data) == 1:
         values = Vector(*(np.repeat(part, network.size) for part in values))

@@ -58,13 +58,26 @@ def parse(text: str) -> Formula:
     >>> print(formula)
     edges + degree(1:3) + gwesp(0.693147180559945, fixed=TRUE)
     """
+    return _formula(_right_side(_tree(text)), Evaluator())
+
+
+def parse_expression(text: str) -> Expression:
+    """Read a function of the nodes' attributes.
+
+    >>> parse_expression("~ log(age)").name
+    'log(age)'
+    """
+    return Expression(_right_side(_tree(text)))
+
+
+def _tree(text: str) -> Node:
     if not isinstance(text, str):
         raise InputError(
             f"a formula is text, such as 'edges + triangle', not {type(text).__name__}"
         )
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
-    return _formula(_right_side(_Parser(text).tree()), Evaluator())
+    return _Parser(text).tree()
 
 
 class _Parser:

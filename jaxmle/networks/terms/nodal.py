@@ -15,7 +15,17 @@ from jaxmle.networks.terms.arguments import (
     unused,
     without_base,
 )
-from jaxmle.networks.terms.catalogue import BOTH, HEADS, MODES, TAILS, Built, Ends, forms, named
+from jaxmle.networks.terms.catalogue import (
+    BOTH,
+    CATALOGUE,
+    HEADS,
+    MODES,
+    TAILS,
+    Built,
+    Ends,
+    forms,
+    named,
+)
 from jaxmle.networks.terms.engines import Match, NodeEffects, Product
 
 _ENDS = (
@@ -41,6 +51,9 @@ def _cov(ends: Ends, network: Network, attr: Any) -> list[Built]:
         term = NodeEffects(zero, padded(values), 1, ends.sides)
         built.append(Built([f"{ends.prefix}cov.{name}"], term))
     return built
+
+
+CATALOGUE["nodemain"] = CATALOGUE["nodecov"]
 
 
 @forms("{}factor", *_ENDS)
