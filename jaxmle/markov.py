@@ -83,17 +83,21 @@ def ergm(model: ERGM, network: Any, theta: Sequence[float]) -> np.ndarray:
     graphs, bits = np.arange(2 ** len(dyads))[:, None], 1 << np.arange(len(dyads))
     absent = graphs & bits == 0
 
-    def statistics(ties: jax.Array, count: jax.Array) -> jax.Array:
-        return family.statistics(replace(family, ties=ties, tie_count=count).start())
-
     with jax.enable_x64(True):
         eta = np.array(family.natural(jax.numpy.asarray(_coefficients(theta, family.parameters))))
         ties = dyads[np.argsort(absent, axis=1, kind="stable")]
-        values = np.array(jax.jit(jax.vmap(statistics))(ties, (~absent).sum(1, dtype=np.int32)))
+        values = np.array(_statistics(family, ties, (~absent).sum(1, dtype=np.int32)))
     log_odds = (values[graphs ^ bits] - values[graphs]) @ eta
     matrix = np.zeros((len(graphs), len(graphs)))
     matrix[graphs, graphs ^ bits] = np.exp(-np.logaddexp(0, -log_odds)) / len(dyads)
     return _completed(matrix)
+
+
+@jax.jit
+def _statistics(family: Any, ties: Any, counts: Any) -> jax.Array:
+    """The statistics of the graphs that have the first `counts[k]` of `ties[k]`."""
+    graphs = jax.vmap(lambda ties, count: replace(family, ties=ties, tie_count=count).start())
+    return jax.vmap(family.statistics)(graphs(ties, counts))
 
 
 def lumped(matrix: Any, labels: Any) -> np.ndarray:

@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxmle import exact
 from jaxmle.core.errors import InputError
+from jaxmle.core.exact import Census
 from jaxmle.core.family import Family
 from jaxmle.estimation.likelihood import efficiency, log_likelihood_ratio, log_weights
 from jaxmle.estimation.maximise import newton
@@ -26,7 +29,7 @@ from jaxmle.sampling.chains import Draws, sample
 from jaxmle.sampling.lockstep import last_statistics
 from jaxmle.spins.curie_weiss import CurieWeissFamily
 
-__all__ = ["Estimate", "draw", "edges_triangles", "estimate", "maximise"]
+__all__ = ["Estimate", "Limit", "draw", "edges_triangles", "estimate", "limit", "maximise"]
 
 RIDGES = (0.0, 1.0, 0.1, 0.01, 1e-3, 1e-4, 0.0)
 """Newton's method can overshoot a distant maximum for good. If its first try fails, it follows the
@@ -43,6 +46,13 @@ class Estimate(NamedTuple):
     likelihood has no maximum, or no single one."""
     efficiency: Array
     """The effective share of the draws at `theta`: near 0 if ψ was too far away."""
+
+
+class Limit(NamedTuple):
+    """For large n, estimates are normal around `theta` with covariance `cov / n`."""
+
+    theta: np.ndarray
+    cov: np.ndarray
 
 
 def edges_triangles(network: Any) -> Family:
@@ -180,3 +190,33 @@ def estimate(
     (1.1, True)
     """
     return maximise(family, draw(key, family, psi, n=n, steps=steps), observed)
+
+
+def limit(census: Census, psi: Any, observed: Any, *, law: Any = None) -> Limit:
+    """Where `estimate` tends as n grows, and how fast, exactly. NaN if it has no maximum.
+
+    `law` is a draw's chance of being in each group of the census. By default it is the model's at
+    ψ, and the limit is the MLE. Chains of fixed length have another law, and so another limit.
+
+    >>> import jaxmle as jm
+    >>> census = jm.exact.census(jm.CurieWeiss(), [1] * 15)
+    >>> limit(census, [0.5], [2.7]).theta.round(6)
+    array([1.118704])
+    """
+    normaliser = exact.log_normaliser(census, np.ravel(psi))
+    statistics, psi = np.asarray(census.statistics, float), np.ravel(psi)
+    if law is None:
+        log_law = census.log_counts + statistics @ psi - normaliser
+    else:
+        law = np.asarray(law, float)
+        if law.shape != (len(statistics),) or not (law.min() >= 0 and abs(law.sum() - 1) < 1e-6):
+            raise InputError(f"law must be {len(statistics)} probabilities that sum to 1")
+        statistics, log_law = statistics[law > 0], np.log(law[law > 0])
+    drawn = Census(statistics, log_law)
+    found = exact.mle(drawn, observed=observed)
+    if found.status != "converged":
+        return Limit(np.full(len(psi), np.nan), np.full((len(psi),) * 2, np.nan))
+    shift = found.coef.to_numpy()
+    log_weight = statistics @ shift - exact.log_normaliser(drawn, shift)
+    influence = (statistics - np.asarray(observed)) @ found.cov.to_numpy()
+    return Limit(psi + shift, influence.T * np.exp(log_law + 2 * log_weight) @ influence)

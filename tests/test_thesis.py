@@ -82,6 +82,26 @@ def test_replicates_centre_on_the_exact_estimate(family, psi, exact):
     assert (error < 0.03).all()
 
 
+@pytest.mark.parametrize(("psi", "steps"), [(0.6, 500), (1.1, 20)])
+def test_replicates_scatter_as_the_limit_says(psi, steps):
+    model, keys = jm.CurieWeiss(sampler="glauber"), jax.random.split(KEY, 400)
+    folded = markov.lumped(markov.curie_weiss(15, psi), abs(2 * np.arange(16) - 15))
+    law = markov.distribution(folded, 7, steps)
+    limit = thesis.limit(jm.exact.census(model, [1] * 15), [psi], [2.7], law=law)
+    assert (abs(limit.theta[0] - 1.11870355) < 1e-6) == (steps == 500)
+    family, spread = model.on([1] * 15), np.sqrt(limit.cov[0, 0] / 2000)
+    found = jax.vmap(lambda k: thesis.estimate(k, family, [psi], [2.7], n=2000, steps=steps))(keys)
+    assert found.theta.mean() == pytest.approx(limit.theta[0], abs=4 * spread / 400**0.5)
+    assert found.theta.std() == pytest.approx(spread, rel=4 / 800**0.5)
+
+
+def test_the_limit_needs_a_maximum_and_a_law():
+    census = jm.exact.census(jm.CurieWeiss(), [1] * 15)
+    assert np.isnan(thesis.limit(census, [1.0], [7.5]).theta).all()
+    with pytest.raises(jm.InputError, match="8 probabilities"):
+        thesis.limit(census, [1.0], [2.7], law=[0.5, 0.5])
+
+
 def test_the_maximum_is_that_of_the_monte_carlo_likelihood():
     family, psi = thesis.edges_triangles(EMPTY), np.array([0.5, -0.5])
     draws = thesis.draw(KEY, family, psi, n=1000, steps=500)

@@ -44,6 +44,17 @@ class SmallGlauber(Glauber):
 
     nodes: int = eqx.field(static=True)
 
+    @property
+    def words(self) -> int:
+        return 2
+
+    def step(
+        self, family: "GraphFamily", tuning: Any, state: GraphState, words: Array
+    ) -> GraphState:
+        # Random words are a third of the cost. What the first node leaves of one picks the second.
+        stretched: Any = words[0], words[0] * jnp.uint32(self.nodes), words[1]
+        return super().step(family, tuning, state, stretched)
+
     def in_registers(self, state: GraphState) -> GraphState:
         """A settled state in the form for lockstep."""
         nothing: Any = jnp.uint32(0)
