@@ -23,7 +23,7 @@ from jaxmle.networks.samplers.exchange import Exchange
 from jaxmle.networks.samplers.mixture import Mixture
 from jaxmle.networks.samplers.sampler import GraphSampler
 from jaxmle.networks.samplers.swaps import Rewire, Swap
-from jaxmle.networks.terms.catalogue import build
+from jaxmle.networks.terms.dyadic import nodemix
 from jaxmle.networks.terms.term import At, DyadicTerm
 
 UNBOUNDED = 2**31 - 1
@@ -87,11 +87,6 @@ def constrain(formula: Formula, network: Network) -> Constrained:
     rules: list[Rule] = [limit for limit in limits if isinstance(limit, DyadicRule)]
     kept = [limit for limit in limits if isinstance(limit, Kept)]
     ends = {end for limit in kept for end in limit.ends}
-    if kept and len(network.unknown):
-        raise InputError(
-            f"constraints={str(formula)!r} keeps counts of ties at their observed values, which "
-            f"the network's {len(network.unknown):,} unknown dyads hide. Use bd(maxout=...)."
-        )
     if len(ends) == 2:
         if not all(isinstance(rule, Within) for rule in rules):
             raise InputError(
@@ -107,7 +102,9 @@ def constrain(formula: Formula, network: Network) -> Constrained:
     if ranges:
         least, most = np.max([r.least for r in ranges], 0), np.min([r.most for r in ranges], 0)
         rules.append(Bounds(padded(least), padded(most)))
-        moves = (moves or [(BirthDeath(), 1)]) + _detours(network, Range(least, most), ends)
+        # Under upper bounds alone, single toggles lead everywhere, among the unknown dyads too.
+        if kept or least.any() or not len(network.unknown):
+            moves = (moves or [(BirthDeath(), 1)]) + _detours(network, Range(least, most), ends)
     if len(moves) <= 1:
         return Constrained(tuple(rules), moves[0][0] if kept else None)
     samplers, weights = zip(*moves, strict=True)
@@ -238,10 +235,8 @@ def _blocks(
     if levels2 is False:
         categories(network, attr)
         return None
-    chosen = {"levels": levels, "levels2": levels2, "b1levels": b1levels, "b2levels": b2levels}
-    given = {name: value for name, value in chosen.items() if value is not None}
-    call = Call("nodemix", (attr,), {"levels2": True} | given)
-    return Uncounted(build(Formula((call,)), network)[0].term)  # type: ignore[arg-type]
+    cells = nodemix(network, attr, None, b1levels, b2levels, levels, levels2)
+    return Uncounted(cells.term)  # type: ignore[arg-type]
 
 
 def _fixedas(
