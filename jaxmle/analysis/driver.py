@@ -142,7 +142,7 @@ def _round(run: Run, optimizer: Any, runner: "_Runner", pool: ThreadPoolExecutor
 def _probed(run: Run, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
     """The run with its final status, once chains have been pushed away and given time to return."""
     family, task, search = run[:3]
-    thetas, push, wait = map(np.asarray, _probes(family, search, run.chains))
+    thetas, push, wait = map(np.asarray, _probes(family, task, search, run.chains))
     home = _plan(family, task, search, run.chains)[0]
     size = run.chains // len(run.groups)
     active = np.arange(size) < (2 if wait.sum() * family.cost < 5000 else 1)

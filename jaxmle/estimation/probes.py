@@ -16,8 +16,8 @@ from jaxmle.estimation.local import resolution
 from jaxmle.estimation.search import Round, Search, Task, draws_per_chain
 from jaxmle.sampling.chains import spread
 
-FORCE = 8.0
-"""The length of a push, in the units of `Start.units`."""
+FORCE = 30.0
+"""What a push adds to the log-odds of a site, or takes from it."""
 MOST_WAITS = 40
 NEGLIGIBLE = -12.0
 """The logarithm of the share of the mass that a distant mode may hold."""
@@ -25,16 +25,16 @@ NEGLIGIBLE = -12.0
 
 class Probes(NamedTuple):
     thetas: Array
-    """Far up the data's main axis of variation, far down it, and the uniform distribution."""
+    """Toward all sites on, toward all sites off, and the uniform distribution."""
     push: Array
     wait: Array
     """The intervals of the push, and of each wait for the chains to come back."""
 
 
-def probes(family: Family, search: Search, chains: int) -> Probes:
+def probes(family: Family, task: Task, search: Search, chains: int) -> Probes:
     """The pushes. The third is needed only if the statistics were flat in some direction."""
-    theta, axis = search.estimate.theta, FORCE * search.axis * family.linear
-    thetas = jnp.stack([theta + axis, theta - axis, jnp.where(family.linear, 0, family.origin)])
+    theta, shove = search.estimate.theta, FORCE * task.rise
+    thetas = jnp.stack([theta + shove, theta - shove, jnp.where(family.linear, 0, family.origin)])
     push = jnp.maximum(1.5 * family.sweep, 900 / family.cost)
     draws = draws_per_chain(family, chains)
     return Probes(thetas, spread(push, draws), spread(jnp.maximum(2 * search.lag, push), draws))

@@ -36,6 +36,7 @@ class Task(NamedTuple):
     """The statistics of the data, with any missing part filled in by the latest draws."""
     refuge: Array
     units: Array
+    rise: Array
     entropy: Array
     precision: Array
 
@@ -56,10 +57,8 @@ class Search(NamedTuple):
     estimate: Estimate
     weight: Array
     """The steps behind `estimate`, discounted by their importance weights."""
-    axis: Array
-    """The direction in which the statistics varied most."""
     flat: Array
-    """The directions in which they did not vary, as columns among columns of zeros."""
+    """The directions in which the statistics did not vary, as columns among columns of zeros."""
     rounds: Array
     misses: Array
     setbacks: Array
@@ -85,7 +84,7 @@ def begin(
 ) -> tuple[Task, Search, Any, Bits]:
     """Find the starting point. Also returns the state at the data, and each chain's bits."""
     state = family.start()
-    guess, refuge, units, entropy = start(family, family.conditionals(state, key))
+    guess, refuge, units, rise, entropy = start(family, family.conditionals(state, key))
     observed = family.observed(state) if observed is None else observed
     psi = guess if init is None else init
     zero, count, square = jnp.zeros(()), jnp.int32(0), jnp.zeros_like(units)
@@ -98,14 +97,13 @@ def begin(
         lag=zero + 3 * family.sweep,
         estimate=Estimate(psi, square, square),
         weight=zero,
-        axis=square[0],
         flat=square,
         rounds=count,
         misses=count,
         setbacks=count,
         status=jnp.int32(Code.out_of_budget),
     )
-    task = Task(observed, observed, refuge, units, entropy, precision)
+    task = Task(observed, observed, refuge, units, rise, entropy, precision)
     return task, search, state, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
 
 
@@ -212,7 +210,6 @@ def _home_in(task: Task, search: Search, local: Local, steps: Array) -> Search:
         near=local.efficiency > 0.4,
         estimate=estimate,
         weight=jnp.where(search.near, earlier + weight, 0),
-        axis=local.axes[:, -1],
         flat=local.axes * local.flat,
         status=jnp.where(done, verdict, search.status).astype(jnp.int32),
     )

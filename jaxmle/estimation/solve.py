@@ -70,7 +70,7 @@ def _probe(
     family: Family, task: Task, search: Search, ensemble: Chain, wanted: Array
 ) -> tuple[Array, Array]:
     """Push chains away and wait. Returns whether one was lost, and the uniform push's draws."""
-    thetas, push, wait = probes.probes(family, search, len(ensemble.bits.key))
+    thetas, push, wait = probes.probes(family, task, search, len(ensemble.bits.key))
     pushes = jnp.arange(6) % 3
     ensemble = jax.tree.map(lambda leaf: leaf[np.arange(6) % len(leaf)], ensemble)
     active = wanted & ((pushes < 2) | search.flat.any())

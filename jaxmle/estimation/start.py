@@ -18,6 +18,8 @@ class Start(NamedTuple):
     """The fit with independent sites, at which no chain runs away."""
     units: Array
     """A step `units @ u` with |u| = 1 changes no site's log-odds by much more than 1."""
+    rise: Array
+    """The step that comes nearest to adding 1 to every site's log-odds."""
     entropy: Array
     """Roughly the logarithm of the number of states that are like the data."""
 
@@ -77,5 +79,8 @@ def start(family: Family, rows: Conditionals) -> Start:
     (refuge, guess), (most, least) = lax.scan(
         fit, jnp.where(family.linear, 0, family.origin), stages
     )[1]
+    scaled = (change * family.linear) @ units
+    root = _inverse_root(scaled.T @ scaled + 1e-6 * jnp.eye(size))
+    rise = family.linear * (units @ root @ root.T @ scaled.sum(0))
     # Sites taken alone overstate the entropy. Given all others, they understate it, by less.
-    return Start(guess, refuge, units, (0.25 * most + 0.75 * least) / family.observations)
+    return Start(guess, refuge, units, rise, (0.25 * most + 0.75 * least) / family.observations)

@@ -29,9 +29,8 @@ SAMPLERS = {"birth-death": BirthDeath(), "glauber": Glauber()}
 ADVICE = (
     "Replace terms such as triangle and kstar by gwesp(0.25, fixed=TRUE) and gwdegree, or lower a "
     "decay; add the node attributes that explain the clustering; or keep the terms and taper them: "
-    "ERGM(formula, taper=2), or --taper 2 at the command line."
+    "ERGM(formula, taper=1), or --taper 1 at the command line."
 )
-TAPERED_ADVICE = "Tighten the taper, by halving it."
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +41,7 @@ class ERGM(Model):
         formula: The right-hand side of a formula for R's `ergm`. It is parsed, never evaluated.
         constraints: Limits on the graphs, such as "bd(maxout=4)".
         offset_coef: The coefficients of the `offset(...)` terms that do not state their own.
-        taper: A number r, usually 2, for the tapered ERGM of Fellows and Handcock (2017). Each
+        taper: A number r, such as 1, for the tapered ERGM of Fellows and Handcock (2017). Each
             dyad-dependent statistic s, observed as m, multiplies p by exp(−(s − m)² / (r² m)).
         sampler: "birth-death", or "glauber" for the textbook's much slower heat bath.
 
@@ -67,7 +66,7 @@ class ERGM(Model):
         object.__setattr__(self, "offset_coef", tuple(given.astype(float).tolist()))
         number = isinstance(self.taper, Real) and not isinstance(self.taper, bool)
         if self.taper is not None and not (number and 0 < self.taper < np.inf):
-            raise InputError(f"taper must be a positive number, usually 2, not {self.taper!r}")
+            raise InputError(f"taper must be a positive number, such as 1, not {self.taper!r}")
         if self.sampler not in SAMPLERS:
             hint = suggestion(str(self.sampler), SAMPLERS)
             raise InputError(f"the samplers are {list(SAMPLERS)}, not {self.sampler!r}.{hint}")
@@ -131,7 +130,7 @@ class ERGM(Model):
             partial(exact_form, family, network),
             target,
             network,
-            TAPERED_ADVICE if self.taper else ADVICE,
+            f"Tighten the taper: try {self.taper / 2:g}." if self.taper else ADVICE,
         )
 
     def _describe(self, network: Network, aimed: bool) -> str:
