@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxmle.analysis.diagnostics import observed_statistics
+from jaxmle.analysis.diagnostics import by_parameter, observed_statistics
 from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
 from jaxmle.analysis.fit import _positive
 from jaxmle.core.errors import InputError
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 PRECISION = 0.025
 LEAST_BUDGET = 3e6
-"""The steps that the default precision may take, or those of the fit if they were more."""
+"""The steps that the default precision may take, or three times the fit's if that is more."""
 FAR = 100.0
 """Where the path ends for an infinite offset of a term that makes dyads dependent."""
 
@@ -57,7 +57,7 @@ class LikelihoodRatio(NamedTuple):
 
 def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelihood:
     """See `Fit.log_likelihood`."""
-    budget = max(LEAST_BUDGET, fit.steps) if precision is None else math.inf
+    budget = max(LEAST_BUDGET, 3 * fit.steps) if precision is None else math.inf
     precision = PRECISION if precision is None else _positive("precision", precision)
     if fit.outcome.loglik is not None:
         return LogLikelihood(fit.outcome.loglik)
@@ -87,7 +87,7 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
 
     parts: list[Any] = [model] if given is None else [model, given]
     share = precision / math.sqrt(len(parts)), budget / len(parts)
-    ratios = [_path(part, origin, eta, observed, *share, seed + k) for k, part in enumerate(parts)]
+    ratios = [_path(fit, part, origin, eta, *share, seed + k) for k, part in enumerate(parts)]
     value += sum(ratio.value for ratio in ratios[1:]) - ratios[0].value
     return LogLikelihood(value, math.hypot(*(r.stderr for r in ratios)), not _countable(model))
 
@@ -113,16 +113,16 @@ def _independent_fit(fit: "Fit", family: GraphFamily, dyadic: np.ndarray) -> np.
 
 
 def _path(
+    fit: "Fit",
     family: GraphFamily,
     origin: np.ndarray,
     eta: np.ndarray,
-    observed: np.ndarray,
     precision: float,
     budget: float,
     seed: int,
 ) -> Integral:
     """log E₀ exp(U), along the straight line from `origin` to `eta`. A taper grows along it."""
-    shift, taper = eta - origin, family.taper
+    shift, taper, observed = eta - origin, family.taper, observed_statistics(fit.problem)
 
     def energy(statistics: np.ndarray) -> np.ndarray:
         linear = (statistics - observed) @ shift
@@ -133,20 +133,32 @@ def _path(
 
     def work(ensemble: Ensemble) -> Integral:
         home, last, memory = ensemble.states, 1.0, {}
+        own = (
+            fit.outcome.trace
+            if family is fit.problem.family and fit.status == "converged"
+            else None
+        )
 
         def visit(t: float, steps: float) -> Visit:
             nonlocal last
+            if t == 1 and not steps and own is not None:
+                # Chains mix worst at the estimate, where the fit has drawn already. Its draws are
+                # from just beside it, so they are corrected to solve the likelihood equations.
+                return Visit(
+                    _centred(energy(own), by_parameter(fit, own - observed)), fit.steps / 2
+                )
             if t > last:  # structure melts faster than it forms, so chains only move down the path
                 ensemble.states = home
             if taper is not None:
                 weaker = Taper(taper.centre, t * np.asarray(taper.strength))  # type: ignore[arg-type]
                 ensemble.family = replace(ensemble.family, taper=weaker)  # type: ignore[call-arg]
             ensemble.aim(origin + t * shift)
-            if t not in memory:
-                trace, length, memory[t] = ensemble.settle()
-            else:
-                length = math.ceil(steps / ensemble.chains / ensemble.family.cost)
+            if t in memory:
                 ensemble.spaced(1, 4 * memory[t])
+            else:
+                trace, length, memory[t] = ensemble.settle()
+            if steps:
+                length = math.ceil(steps / ensemble.chains / ensemble.family.cost)
                 trace = ensemble.trace(length)
             last = t
             return Visit(energy(trace), length * ensemble.chains * ensemble.family.cost)
@@ -154,6 +166,14 @@ def _path(
         return log_ratio(visit, precision, budget)
 
     return with_ensemble(work, family, seed)
+
+
+def _centred(energy: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """`energy`, moved to the mean that it would have if the scores had mean zero."""
+    scores = scores.reshape(energy.size, -1)
+    scores = scores / np.maximum(scores.std(0), 1e-300)
+    slopes = np.linalg.lstsq(scores - scores.mean(0), energy.ravel() - energy.mean())[0]
+    return energy - scores.mean(0) @ slopes
 
 
 def sample_size(fit: "Fit") -> float:

@@ -91,12 +91,11 @@ def _census(axes: Axes, table: pd.DataFrame) -> None:
 
 def _standardised(axes: Axes, table: pd.DataFrame, spread: np.ndarray) -> None:
     scaled = table.sub(table["mean"], axis=0).div(np.where(spread > 0, spread, 1), axis=0)
-    y = np.arange(len(table))
+    y, axes.use_sticky_edges = np.arange(len(table)), False
     axes.barh(y, scaled["upper"] - scaled["lower"], 0.6, scaled["lower"], color=BAND)
     axes.axvline(0, color=SIMULATED, linewidth=1.2)
     axes.plot(scaled["observed"], y, "o", color=OBSERVED, markersize=4)
     axes.set_yticks(y, map(_plain, table.index), fontsize=min(9, 150 / max(len(y), 1)))
-    axes.use_sticky_edges = False
     axes.invert_yaxis()
     axes.set_xlabel("standard deviations from the mean")
 
@@ -116,8 +115,9 @@ def plot_traces(trace: np.ndarray, table: pd.DataFrame) -> Figure:
     for (left, right), k in zip(rows, shown, strict=True):
         row, values = table.iloc[k], trace[..., k]
         left.plot(values.T, linewidth=0.5, alpha=0.7)
-        whole = np.ptp(values) < 60 and (values == values.round()).all()
-        bins = np.arange(values.min() - 0.5, values.max() + 1) if whole else 30
+        width = 1 + np.ptp(values) // 30  # bins that hold equally many whole numbers
+        whole = (values == values.round()).all()
+        bins = np.arange(values.min() - 0.5, values.max() + width, width) if whole else 30
         right.hist(values.ravel(), bins, orientation="horizontal", color=BAND)
         mixing = f"ESS {row['ess']:.0f}, R-hat {row['r_hat']:.3f}"
         left.set_title(_plain(row.name), loc="left", fontsize=10)

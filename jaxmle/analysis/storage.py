@@ -101,7 +101,10 @@ def load(path: str | os.PathLike[str]) -> Fit:
 
 
 def _fit(model: Any, data: Any, names: Any, target: Any, outcome: Any, likelihood: Any) -> Fit:
-    problem = dataclasses.replace(model.bind(data), target=target)
+    if isinstance(model, ERGM) and outcome.steps:
+        problem = model._bind(data, target)  # a taper is centred on the target
+    else:
+        problem = dataclasses.replace(model.bind(data), target=target)
     size = len(problem.parameter_names)
     shapes = [array.shape for array in (outcome.runaway, *outcome.estimate)]
     if names != problem.names or shapes != [(size,), (size,), (size, size), (size, size)]:
