@@ -22,7 +22,7 @@ CASES = {
     "faux.magnolia.high": "edges + nodematch('Grade') + nodematch('Race') + nodematch('Sex')"
     " + gwesp(0.25, fixed=TRUE)",
 }
-DRAWS, SEEDS, SECONDS = 100, 5, 10
+DRAWS, SEEDS, SECONDS = 100, 5, 6
 
 
 def rows(name: str, formula: str) -> Iterator[list[Any]]:
@@ -35,7 +35,7 @@ def rows(name: str, formula: str) -> Iterator[list[Any]]:
         ratio = other / mine
         return [name, task, mine, other, *errors, ratio, ratio * (errors[1] / errors[0]) ** 2]
 
-    # ergmx has no call for the log-likelihood alone: it is the extra time of a fit that asks for it.
+    # ergmx has no call for the log-likelihood alone: it is what asking for it adds to a fit.
     without = timed(lambda _: ergmx.ergm(graph, formula, eval_loglik=False, **start), 3, SECONDS)
     whole = timed(lambda _: ergmx.ergm(graph, formula, **start), 3, SECONDS)
     ours.log_likelihood()
@@ -47,8 +47,8 @@ def rows(name: str, formula: str) -> Iterator[list[Any]]:
     mine = timed(lambda seed: ours.simulate(DRAWS, seed=seed), SEEDS, SECONDS)
     other = timed(lambda seed: theirs.simulate(DRAWS, seed=seed), SEEDS, SECONDS)
     errors = [
-        error_of_mean(ours.simulate(8 * DRAWS, output="statistics").to_numpy(), chains=8),
-        error_of_mean(theirs.simulate(8 * DRAWS, seed=0, output="stats"), chains=1),
+        error_of_mean(ours.simulate(4 * DRAWS, output="statistics").to_numpy(), chains=8),
+        error_of_mean(theirs.simulate(4 * DRAWS, seed=0, output="stats"), chains=1),
     ]
     yield row(f"{DRAWS} networks", mine.seconds, other.seconds, errors)
 

@@ -16,10 +16,10 @@ import numpy as np
 
 from jaxmle.analysis import driver, exact
 from jaxmle.analysis.progress import Progress
-from jaxmle.analysis.sampled import MOST_SITES
 from jaxmle.core.errors import DegenerateError, InputError, OutOfBudgetError
 from jaxmle.core.family import Family
 from jaxmle.core.xla import on_cpu
+from jaxmle.estimation.probes import MOST_TEMPERED
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.networks.family import GraphFamily
 from jaxmle.sampling.bits import Bits
@@ -82,7 +82,7 @@ class Ensemble:
         self._groups = [Chain(start, Bits(key, np.zeros(size, np.uint32))) for key in keys]
         self._ties, self._melting = self._most_ties(), None
         plain = isinstance(family, GraphFamily) and family.taper is None
-        if plain and np.asarray(_sites(self.family)) <= MOST_SITES:
+        if plain and np.asarray(_sites(self.family)) <= MOST_TEMPERED:
             self._melting = _tune(self.family, natural(self.family, np.zeros(family.parameters))[0])
 
     @property

@@ -60,9 +60,9 @@ class Fit:
     outcome: Outcome
 
     def __post_init__(self) -> None:
-        # The user may go on to change a graph that they passed. The problem's copy is immutable.
-        if self.problem.data is not None:
-            object.__setattr__(self, "data", self.problem.data)
+        # The user may go on to change the graph or the array that they passed.
+        data = np.array(self.data) if self.problem.data is None else self.problem.data
+        object.__setattr__(self, "data", data)
 
     @property
     def status(self) -> str:
@@ -259,15 +259,14 @@ class Fit:
         save(self, path)
 
     def _network(self, feature: str) -> "Network":
-        from jaxmle.networks.convert import as_network
-        from jaxmle.networks.family import GraphFamily
+        from jaxmle.networks.network import Network
 
-        if not isinstance(self.problem.family.parts()[0], GraphFamily):
+        if not isinstance(self.data, Network):
             raise InputError(
                 f"{feature} is for networks, not for {self.model!r}. To check this fit, compare "
                 "the data with draws from its `simulate`."
             )
-        return as_network(self.data)
+        return self.data
 
     def summary(self) -> Table:
         """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""

@@ -27,7 +27,6 @@ from jaxmle.networks import expressions, formula
 from jaxmle.networks.convert import as_network
 from jaxmle.networks.covariates import is_graph, is_sparse, positions, read_only
 from jaxmle.networks.ergm import ERGM
-from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.network import Network, TieValues
 from jaxmle.spins.curie_weiss import CurieWeiss
 
@@ -46,10 +45,10 @@ _RECORDS: dict[str, Any] = {
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write a fit. The file appears whole or not at all, so an older one is never damaged."""
-    is_network = isinstance(fit.problem.family.parts()[0], GraphFamily)
     parts = {
         "model": fit.model,
-        "data": as_network(fit.data) if is_network else np.asarray(fit.data),
+        "data": fit.data,
+        "description": fit.problem.description,
         "names": fit.problem.names,
         "target": fit.problem.target,
         "outcome": fit.outcome,
@@ -100,11 +99,12 @@ def load(path: str | os.PathLike[str]) -> Fit:
     )
 
 
-def _fit(model: Any, data: Any, names: Any, target: Any, outcome: Any, likelihood: Any) -> Fit:
-    if isinstance(model, ERGM) and outcome.steps:
-        problem = model._bind(data, target)  # a taper is centred on the target
-    else:
-        problem = dataclasses.replace(model.bind(data), target=target)
+def _fit(
+    model: Any, data: Any, description: str, names: Any, target: Any, outcome: Any, likelihood: Any
+) -> Fit:
+    # An ERGM's taper is centred on the target.
+    problem = model._bind(data, target) if isinstance(model, ERGM) else model.bind(data)
+    problem = dataclasses.replace(problem, target=target, description=description)
     size = len(problem.parameter_names)
     shapes = [array.shape for array in (outcome.runaway, *outcome.estimate)]
     if names != problem.names or shapes != [(size,), (size,), (size, size), (size, size)]:
