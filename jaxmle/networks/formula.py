@@ -148,10 +148,11 @@ def source(value: Any) -> str:
 def _parameters(function: Callable[..., Any], skip: int) -> dict[str, inspect.Parameter]:
     """The function's parameters, by their names in R."""
     parameters = list(inspect.signature(function).parameters.values())[skip:]
-    return {_spelt_in_r(parameter.name): parameter for parameter in parameters}
+    return {spelt_in_r(parameter.name): parameter for parameter in parameters}
 
 
-def _spelt_in_r(name: str) -> str:
+def spelt_in_r(name: str) -> str:
+    """The R name of a Python parameter."""
     return name.rstrip("_").replace("_", ".")
 
 
@@ -168,9 +169,9 @@ def match_arguments(call: Call, function: Callable[..., Any], skip: int = 1) -> 
     parameters = _parameters(function, skip)
     listing = f"The arguments are: {', '.join(parameters)}." if parameters else "It takes none."
     bound: dict[str, Any] = {}
-    exact = {_spelt_in_r(keyword) for keyword in call.kwargs} & parameters.keys()
+    exact = {spelt_in_r(keyword) for keyword in call.kwargs} & parameters.keys()
     for keyword, value in call.kwargs.items():
-        spelt = _spelt_in_r(keyword)
+        spelt = spelt_in_r(keyword)
         matches = [spelt] if spelt in exact else [p for p in parameters if p.startswith(spelt)]
         matches = [name for name in matches if name not in exact] or matches
         if not matches:

@@ -60,7 +60,7 @@ class Ends(NamedTuple):
         """A mask of the nodes that count, or None if all do."""
         if self.kind != "two-mode":
             return None
-        return network.first_mode == (self.prefix == "b1")
+        return np.asarray(network.first_mode) == (self.prefix == "b1")
 
 
 BOTH = Ends("", "undirected", (Side.OUT, Side.IN), "nodes", "degree")

@@ -17,9 +17,10 @@ from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import check_count, flag, numbers
 from jaxmle.networks.terms.catalogue import Built, named
-from jaxmle.networks.terms.term import Part, Term
+from jaxmle.networks.terms.plain_loops import in_plain_loops
+from jaxmle.networks.terms.term import Held, Part, Term
 
-MOST_NODES = 1000
+MOST_NODES = 256
 """For a function of the adjacency matrix, which every proposal builds."""
 
 
@@ -27,7 +28,7 @@ class Custom(Term):
     """A user's function. It is static, so the same function reuses its compiled code."""
 
     function: Callable[..., Any] = eqx.field(static=True)
-    arrays: tuple[Array, ...]
+    arrays: tuple[Held, ...]
     count: int = eqx.field(static=True)
     closing: bool = eqx.field(static=True)
     nodes: int | None = eqx.field(static=True)
@@ -48,8 +49,12 @@ class Custom(Term):
         adjacency = jax.vmap(jax.vmap(graph.has))(rows, columns).astype(float)
         cell = (rows == dyad.i) & (columns == dyad.j)
         cell = cell if graph.directed else cell | cell.T
-        on, off = (self.function(jnp.where(cell, tie, adjacency), *self.arrays) for tie in (1, 0))
-        return [vector(on, self.count) - vector(off, self.count)]
+
+        def statistic(tie: Array, *arrays: Array) -> Array:
+            return vector(self.function(jnp.where(cell, tie, adjacency), *arrays), self.count)
+
+        on, off = (in_plain_loops(statistic, jnp.int32(tie), *self.arrays) for tie in (1, 0))
+        return [on - off]
 
 
 def vector(result: Any, count: int) -> Array:

@@ -27,7 +27,7 @@ def offset(network: Network, term: Any, coef: Any = None) -> list[Built]:
     eta = np.array([np.nan]) if coef is None else numbers(coef, "coef")
     if len(eta) not in (1, sum(sizes)):
         raise InputError(f"coef has {len(eta)} values for {sum(sizes)} statistics")
-    shares = np.split(np.zeros(sum(sizes)) + eta, np.cumsum(sizes)[:-1])
+    shares: Any = np.split(np.zeros(sum(sizes)) + eta, np.cumsum(sizes)[:-1])
     return [
         part._replace(names=[f"offset({name})" for name in part.names], link=Offset(share))
         for part, share in zip(built, shares, strict=True)

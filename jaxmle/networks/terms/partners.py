@@ -189,7 +189,7 @@ def _matches(
     start = np.where(is_end, np.maximum(level, 0) * len(centres.levels) * int(diff), level)
     count = counts(network)
     value = _power(count, alpha) if pairwise else count * _power(count - 1, beta) / 2
-    arrays = map(padded, (is_end, level, start))
+    arrays = padded(is_end), padded(level), padded(start)
     return Built(names, MatchedPairs(*arrays, np.diff(value), len(names), pairwise, by is not None))
 
 

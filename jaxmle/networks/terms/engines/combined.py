@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxmle.core.xla import get
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side, Value
-from jaxmle.networks.terms.term import At, Part, Term, evaluate
+from jaxmle.networks.terms.term import At, Held, Part, Term, evaluate
 
 
 class Sum(Term):
@@ -42,7 +42,7 @@ class Within(Term):
     """
 
     term: Term
-    level: Array
+    level: Held
     levels: int = eqx.field(static=True, default=1)
 
     @property

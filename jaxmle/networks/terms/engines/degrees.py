@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmle.core.xla import get
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
-from jaxmle.networks.terms.term import At, Part, Term
+from jaxmle.networks.terms.term import At, Held, Part, Term
 
 
 class Degree(Term):
@@ -17,10 +17,10 @@ class Degree(Term):
     With both sides in a directed graph, the degree is the in-degree plus the out-degree.
     """
 
-    gain: Array
-    statistic: Array | None
+    gain: Held
+    statistic: Held | None
     """The statistic that each gain goes to. Without it, `gain` has a column for each."""
-    start: Array | None
+    start: Held | None
     """The first statistic of each node's group, or -1 for a node that does not count."""
     sides: tuple[Side, ...] = eqx.field(static=True)
     count: int = eqx.field(static=True)
@@ -46,8 +46,8 @@ class Degree(Term):
 class DegreeProducts(Term):
     """Σ tail[degree of u] · head[degree of v] over the ties u → v, with degrees on `sides`."""
 
-    tail: Array
-    head: Array
+    tail: Held
+    head: Held
     sides: tuple[Side, Side] = eqx.field(static=True, default=(Side.OUT, Side.IN))
 
     @property

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from jaxmle.core.xla import get
 from jaxmle.networks.graphs.graph import Dyad, Graph
-from jaxmle.networks.terms.term import At, DyadicTerm, Part, Term
+from jaxmle.networks.terms.term import At, DyadicTerm, Held, Part, Term
 
 
 class Mutual(Term):
@@ -37,7 +36,7 @@ class Mutual(Term):
 class DyadStates(Term):
     """Sums `matrix[i, j]` over the pairs i < j with both ties, with i → j alone and j → i alone."""
 
-    matrix: Array
+    matrix: Held
 
     @property
     def size(self) -> int:

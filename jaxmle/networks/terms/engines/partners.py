@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmle.core.xla import choose, get
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
-from jaxmle.networks.terms.term import At, Part, Shared, Term
+from jaxmle.networks.terms.term import At, Held, Part, Shared, Term
 
 
 class Triangles(Term):
@@ -34,8 +34,8 @@ class SharedPartners(Term):
     `value[c]` is f(c), and `gain[c]` is f(c + 1) − f(c). Directed pairs are ordered.
     """
 
-    value: Array
-    gain: Array
+    value: Held
+    gain: Held
     edgewise: bool = eqx.field(static=True)
     path: Path = eqx.field(static=True, default=TWO_PATH)
 
@@ -104,11 +104,11 @@ class MatchedPairs(Term):
     A path adds to the statistic `start[end] + start[centre]`.
     """
 
-    is_end: Array
-    level: Array
+    is_end: Held
+    level: Held
     """Negative for a node that does not count."""
-    start: Array
-    gain: Array
+    start: Held
+    gain: Held
     count: int = eqx.field(static=True)
     pairwise: bool = eqx.field(static=True)
     split: bool = eqx.field(static=True)

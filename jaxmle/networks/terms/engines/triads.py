@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxmle.core.xla import get
 from jaxmle.networks.graphs.graph import Dyad, Graph, Path, Side
-from jaxmle.networks.terms.term import Part, Term
+from jaxmle.networks.terms.term import Held, Part, Term
 
 DIRECTED_TYPES = {
     "003": "",
@@ -42,9 +42,9 @@ class Triads(Term):
     over k, each monomial is a degree or a count of shared partners, so no third node is visited.
     """
 
-    coefficients: Array
+    coefficients: Held
     """By the reverse tie, the monomial and the statistic."""
-    nodes: Array
+    nodes: Held
     monomials: tuple[tuple[Side | None, Side | None], ...] = eqx.field(static=True)
     """The side on which i has k and on which j has k. None asks for nothing."""
 

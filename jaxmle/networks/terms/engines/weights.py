@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxmle.core.xla import get
 from jaxmle.networks.graphs.graph import Side
-from jaxmle.networks.terms.term import At, DyadicTerm
+from jaxmle.networks.terms.term import At, DyadicTerm, Held
 
 SIGN_ACTIONS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda x: x,
@@ -22,7 +22,7 @@ SIGN_ACTIONS: dict[str, Callable[[Array], Array]] = {
 class Constant(DyadicTerm):
     """The same weight for every tie."""
 
-    value: Array
+    value: Held
 
     @property
     def size(self) -> int:
@@ -38,8 +38,8 @@ class Constant(DyadicTerm):
 class NodeEffects(DyadicTerm):
     """Node i adds `value[i]` to the statistic `statistic[i]` for each tie that it is an end of."""
 
-    statistic: Array
-    value: Array
+    statistic: Held
+    value: Held
     count: int = eqx.field(static=True)
     sides: tuple[Side, ...] = eqx.field(static=True, default=(Side.OUT, Side.IN))
 
@@ -63,7 +63,7 @@ class Match(DyadicTerm):
     With several statistics, the level says which.
     """
 
-    level: Array
+    level: Held
     count: int = eqx.field(static=True)
 
     @property
@@ -82,7 +82,7 @@ class Match(DyadicTerm):
 class Covariate(DyadicTerm):
     """A weight for each dyad."""
 
-    matrix: Array
+    matrix: Held
 
     @property
     def size(self) -> int:
@@ -98,8 +98,8 @@ class Covariate(DyadicTerm):
 class Mixing(DyadicTerm):
     """A tie adds one to the statistic `cell[level[i], level[j]]`, unless that is negative."""
 
-    level: Array
-    cell: Array
+    level: Held
+    cell: Held
     count: int = eqx.field(static=True)
 
     @property
@@ -117,8 +117,8 @@ class Mixing(DyadicTerm):
 class Difference(DyadicTerm):
     """action(tail[i] − head[j]) to a power, or its sign if the power is 0."""
 
-    tail: Array
-    head: Array
+    tail: Held
+    head: Held
     action: str = eqx.field(static=True)
     power: float = eqx.field(static=True)
 
