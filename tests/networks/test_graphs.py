@@ -1,0 +1,132 @@
+"""Every accessor of every kind of graph against an adjacency matrix."""
+
+from dataclasses import replace
+from itertools import product
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jaxmle.networks.graphs.bit_rows import BitRows
+from jaxmle.networks.graphs.graph import Side
+from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
+
+SPREAD = np.array([0, 5, 30, 31, 32, 63, 64, 70, 95], np.int32)
+PACKED = np.array([0, 1, 2, 7, 15, 16, 17, 30, 31], np.int32)
+KINDS = {
+    "one word": (lambda directed: BitRows.empty(32, directed), PACKED),
+    "three words": (lambda directed: BitRows.empty(96, directed), SPREAD),
+    "lists": (lambda directed: NeighbourLists.empty(96, directed, 8), SPREAD),
+    "bare lists": (
+        lambda directed: replace(NeighbourLists.empty(96, directed, 8), index=None),
+        SPREAD,
+    ),
+}
+COUNT = len(SPREAD)
+WORDS = ((np.arange(840) + 0.5) / 840 * 2**32).astype(np.uint32)
+"""Evenly spread, and divisible among any number of candidates up to 8."""
+QUICK = [("one word", False), ("three words", True), ("lists", False), ("bare lists", True)]
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(
+            kind, id=f"{kind[0]}-{kind[1]}", marks=[pytest.mark.slow] * (kind not in QUICK)
+        )
+        for kind in product(KINDS, [False, True])
+    ],
+)
+def history(request):
+    """Nodes, and the graphs and their matrices along a run of random toggles and refusals."""
+    kind, directed = request.param
+    empty, nodes = KINDS[kind]
+    random, a = np.random.default_rng(0), np.zeros((COUNT, COUNT), int)
+    moves, matrices = [], []
+    for density in np.repeat([0.1, 0.5, 1.0, 0.7, 0.2, 0.0], 200):
+        i, j = random.choice(COUNT, 2, replace=False)
+        sign = int(random.random() < density) - a[i, j]
+        a[i, j] += sign
+        a[j, i] += sign * (not directed)
+        moves.append((nodes[i], nodes[j], sign))
+        matrices.append(a.copy())
+
+    def move(graph, move):
+        toggle = graph.toggle(*move)
+        return (graph.after(toggle).after(toggle),) * 2
+
+    graphs = jax.lax.scan(move, empty(directed), np.array(moves, np.int32))[1]
+    return nodes, jax.tree.map(lambda x: np.asarray(x)[::40], graphs), np.array(matrices[::40])
+
+
+def asked(history, question):
+    """`question(graph, i, j)` for all graphs and pairs of nodes."""
+    nodes, graphs, _ = history
+
+    def of(graph):
+        return jax.lax.map(lambda i: jax.lax.map(lambda j: question(graph, i, j), nodes), nodes)
+
+    return jax.tree.map(np.asarray, jax.lax.map(of, graphs))
+
+
+def neighbours(a, side):
+    return {Side.OUT: a, Side.IN: a.mT, Side.MUTUAL: a & a.mT, Side.EITHER: a | a.mT}[side]
+
+
+def mark(k):
+    """A value whose sums tell sets of nodes apart."""
+    return (k + 1) ** 3
+
+
+def test_ties_degrees_and_sums_over_neighbours(history):
+    nodes, _, a = history
+
+    def question(graph, i, j):
+        sums = [(graph.degree(i, side), graph.sum_neighbours(i, mark, side)) for side in Side]
+        return graph.has(i, j), sums
+
+    has, sums = asked(history, question)
+    np.testing.assert_array_equal(has, a)
+    for side, (degree, marks) in zip(Side, sums, strict=True):
+        np.testing.assert_array_equal(degree[..., 0], neighbours(a, side).sum(-1))
+        np.testing.assert_array_equal(marks[..., 0], neighbours(a, side) @ mark(nodes))
+
+
+def test_shared_partners(history):
+    nodes, graphs, a = history
+    paths = [*product([Side.OUT, Side.IN], repeat=2), (Side.MUTUAL,) * 2, (Side.EITHER,) * 2]
+    paths += [(Side.IN, Side.MUTUAL), (Side.EITHER, Side.OUT)]
+    paths = paths if graphs.directed else paths[1::4]
+
+    def question(graph, i, j):
+        return [(graph.count_shared(i, j, p), graph.sum_shared(i, j, mark, p)) for p in paths]
+
+    for path, (count, marks) in zip(paths, asked(history, question), strict=True):
+        mine, yours = (neighbours(a, side) for side in path)
+        np.testing.assert_array_equal(count, mine @ yours.mT)
+        np.testing.assert_array_equal(marks, mine * mark(nodes) @ yours.mT)
+
+
+def test_pick_is_uniform_over_the_neighbours_but_the_one_skipped(history):
+    nodes, _, a = history
+
+    def question(graph, i, other):
+        side = (i + other) % 2
+        skip = jnp.where(side == Side.OUT, graph.has(i, other), graph.has(other, i))
+        picks = jax.lax.map(lambda word: graph.pick(i, side, word, skip, other), WORDS)
+        return (picks[:, None] == nodes).sum(0)
+
+    incoming = (nodes[:, None, None] + nodes[:, None]) % 2 == Side.IN
+    candidates = np.where(incoming, a.mT[:, :, None], a[:, :, None]) * (1 - np.eye(COUNT))
+    candidates = np.where(candidates.any(-1, keepdims=True), candidates, np.eye(COUNT))
+    expected = len(WORDS) * candidates / candidates.sum(-1, keepdims=True)
+    np.testing.assert_array_equal(asked(history, question), expected)
+
+
+def test_a_list_has_room_until_either_end_is_full():
+    graph = NeighbourLists.empty(32, True, 2)
+    for tie in np.array([(0, 1, 1), (0, 2, 1), (3, 2, 1)], np.int32):
+        graph = jax.jit(lambda graph, tie: graph.after(graph.toggle(*tie)))(graph, tie)
+    room = [bool(graph.has_room(*dyad)) for dyad in jnp.int32([(0, 4), (4, 2), (2, 0), (3, 1)])]
+    assert room == [False, False, True, True]
