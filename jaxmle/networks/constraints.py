@@ -236,7 +236,7 @@ def _blocks(
         categories(network, attr)
         return None
     cells = nodemix(network, attr, None, b1levels, b2levels, levels, levels2)
-    return Uncounted(cells.term)  # type: ignore[arg-type]
+    return Uncounted(cells.term)
 
 
 def _fixedas(

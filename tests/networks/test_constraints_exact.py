@@ -68,12 +68,14 @@ class Case(NamedTuple):
     conditions: list
     width: int | None = None
     tapered: bool = False
+    offset: str = ""
 
     def __str__(self):
         return (
             f"{self.network}-{self.constraints}"
             + "-lists" * bool(self.width)
             + "-tapered" * self.tapered
+            + self.offset
         )
 
 
@@ -111,6 +113,8 @@ SLOW = [
     Case(SMALL, "odegrees + blocks('g', levels2=1)", [same(out), cells((0, 2), (2, 0))]),
     Case(FIXED, "fixedas(present=kept, absent=barred)", [cells((0, 1), (3, 4), (0, 5), (2, 4))]),
     Case(FIXED, "edges + fixedas(kept)", [EDGES, cells((0, 1), (3, 4))]),
+    Case(BLOCKED, "edges", [EDGES, between(out, 1, 9)], offset="+ offset(isolates, coef=-Inf)"),
+    Case(UNDIRECTED, "degrees", [same(out)], offset="+ offset(degree(1), coef=-Inf)"),
 ]
 
 
@@ -122,7 +126,7 @@ def model(case):
         formula = "edges + nodematch('g') + mutual + ttriple"
     if net.first_mode is not None:
         formula = "edges + nodematch('block') + b1star(2) + b2star(2)"
-    family = jm.ERGM(formula, constraints=case.constraints).on(net)
+    family = jm.ERGM(formula + case.offset, constraints=case.constraints).on(net)
     family = replace(family, layout=replace(family.layout, width=case.width))
     if case.tapered:
         family = replace(
@@ -162,10 +166,12 @@ def final_states(family, theta, size):
         chain, statistics = advance(family, tuning, chain, jnp.array([STEPS]), jnp.asarray(False))
         nodes = jnp.arange(size, dtype=jnp.int32)
         has = chain.state.settled().graph.has
-        return jax.vmap(jax.vmap(has, (None, 0)), (0, None))(nodes, nodes), statistics[0]
+        return jax.vmap(jax.vmap(has, (None, 0)), (0, None))(nodes, nodes), statistics[0, :4]
 
     keys = jax.random.split(jax.random.key(0), CHAINS)
-    graphs, statistics = jax.vmap(partial(run, family.tune(theta), family.start()))(keys)
+    graphs, statistics = jax.vmap(partial(run, family.tune(family.natural(theta)), family.start()))(
+        keys
+    )
     return graphs, statistics
 
 
@@ -222,7 +228,7 @@ def test_a_wrong_ratio_is_noticed(case, monkeypatch):
 )
 def test_the_loop_copies_no_state(case):
     family, theta = model(case)
-    start, tuning = jax.eval_shape(lambda: (family.start(), family.tune(jnp.asarray(theta))))
+    start, tuning = jax.eval_shape(lambda: (family.start(), family.tune(family.natural(theta))))
     chain = Chain(start, Bits.seeded(jax.random.key(0)))
     lowered = jax.jit(advance).lower(family, tuning, chain, jnp.array([1, 1]), jnp.asarray(False))
     code = lowered.compile().as_text()

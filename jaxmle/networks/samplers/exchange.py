@@ -8,6 +8,7 @@ from jax import Array, lax
 from jaxmle.core.xla import choose, get, once, put, repeat, repeat_while
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
 from jaxmle.networks.rules import DyadicRule
+from jaxmle.networks.samplers.balance import Balance, Scales
 from jaxmle.networks.samplers.birth_death import TieList
 from jaxmle.networks.samplers.partners import Menu, Partners
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
@@ -36,7 +37,7 @@ class Exchange(GraphSampler):
         return 16
 
     def tune(self, family: "GraphFamily", eta: Array) -> Any:
-        return family.split(eta), Menu.by_odds(family, eta, Side.OUT)
+        return Scales.of(family, eta), Menu.by_odds(family, eta, Side.OUT)
 
     def sweep(self, family: "GraphFamily") -> Array:
         return family.tie_count + 8
@@ -44,24 +45,25 @@ class Exchange(GraphSampler):
     def step(
         self, family: "GraphFamily", tuning: Any, state: GraphState, words: Array
     ) -> GraphState:
-        eta, partners = tuning[0], Partners(family.births, Side.OUT, tuning[1])
+        scales, partners = tuning[0], Partners(family.births, Side.OUT, tuning[1])
         walk, length, skew = once(_walk(family, partners, state.graph, words))
         before, node = state.statistics, walk[0]
 
-        def toggle(index: Array, carry: tuple[GraphState, Array]) -> tuple[GraphState, Array]:
+        def toggle(index: Array, carry: tuple[GraphState, Balance]) -> tuple[GraphState, Balance]:
             state, log_ratio = carry[0].settled(), carry[1]
             graph, dyad = state.graph, _dyad(state.graph, walk, index)
             change, closings = evaluate(family.terms, graph, dyad, partners.closings(graph))
-            weight = family.log_odds(eta, state, dyad, change)
+            weight = scales.weigh(family, state, dyad, change)
             # The first toggle sees the paths of the old graph, and the last those of the new one.
             partner, last = dyad.i + dyad.j - node, index == length - 1
             chance = partners.chance(graph, node, partner, closings, dyad.present)
-            weight -= jnp.where((index == 0) | last, jnp.log(chance), 0)
-            log_ratio += jnp.where(dyad.present == 1, -weight, weight)
+            proposal = jnp.where((index == 0) | last, jnp.log(chance), 0)
+            weight = weight._replace(finite=weight.finite - proposal)
+            log_ratio = log_ratio.plus(1 - 2 * dyad.present, weight)
             return state.moved(dyad, change, jnp.asarray(True)), log_ratio
 
-        state, log_ratio = repeat(length, toggle, (state, jnp.float32(0)))
-        accepted = once((length > 0) & (uniform(words[10]) < skew * jnp.exp(log_ratio)))
+        state, log_ratio = repeat(length, toggle, (state, Balance(jnp.float32(0), jnp.float32(0))))
+        accepted = once((length > 0) & (uniform(words[10]) < skew * log_ratio.odds()))
 
         # The last toggle is still pending, so it needs no undoing.
         def undo(index: Array, state: GraphState) -> GraphState:

@@ -11,6 +11,7 @@ from jax import Array
 from jaxmle.core.xla import choose, get, once
 from jaxmle.networks.bounds import Bounds
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
+from jaxmle.networks.samplers.balance import Scales
 from jaxmle.networks.samplers.birth_death import BirthDeath, TieList
 from jaxmle.networks.samplers.births import Urn
 from jaxmle.networks.samplers.partners import Menu, Partners, relative_log_odds
@@ -55,7 +56,7 @@ class Replacement(GraphSampler):
     def step(
         self, family: "GraphFamily", tuning: Any, state: GraphState, words: Array
     ) -> GraphState:
-        (eta, source), pairs, some = tuning, state.memory.settled(), state.ties > 0
+        (scales, source), pairs, some = tuning, state.memory.settled(), state.ties > 0
         slot = below(words[6], state.ties)
         tie = once(get(pairs, slot))
         old, sign = Dyad(tie[0], tie[1], jnp.int32(0)), -some.astype(jnp.int32)
@@ -76,9 +77,10 @@ class Replacement(GraphSampler):
         lost, old_closings = evaluate(family.terms, graph, old, offer.closings, some)
         gained, new_closings = evaluate(family.terms, graph, new, offer.closings, useful)
         state = state._replace(statistics=lost.added(state.statistics, sign))
-        gain = family.log_odds(eta, state, new, gained) - family.log_odds(eta, state, old, lost)
+        gain = scales.weigh(family, state, new, gained)
+        gain = gain.plus(-1, scales.weigh(family, state, old, lost))
         back, forth = offer.chance(old, old_closings), offer.chance(new, new_closings)
-        accepted = once(useful & (uniform(words[7]) * forth < jnp.exp(gain) * back))
+        accepted = once(useful & (uniform(words[7]) * forth < gain.odds() * back))
 
         kept, change = choose(accepted, (new, gained), (old, lost))
         state = state.moved(kept, change, some)
@@ -90,7 +92,7 @@ class Swap(Replacement):
 
     def tune(self, family: "GraphFamily", eta: Array) -> Any:
         log_odds = relative_log_odds(family, eta)
-        return family.split(eta), Urn.by_odds(family.classes, log_odds, family.layout.directed)
+        return Scales.of(family, eta), Urn.by_odds(family.classes, log_odds, family.layout.directed)
 
     def offer(
         self, family: "GraphFamily", source: Urn, state: GraphState, slot: Array, words: Array
@@ -114,7 +116,7 @@ class Rewire(Replacement):
     """For a two-mode network: the nodes of the mode whose end is always the one kept."""
 
     def tune(self, family: "GraphFamily", eta: Array) -> Any:
-        return family.split(eta), Menu.by_odds(family, eta, self.side)
+        return Scales.of(family, eta), Menu.by_odds(family, eta, self.side)
 
     def _node(self, graph: Graph, tie: Array, word: Array) -> Array:
         if graph.directed:
