@@ -10,8 +10,8 @@ from jaxmle.networks.attributes import categories, select
 from jaxmle.networks.formula import source
 from jaxmle.networks.network import Network
 
-MOST_STATISTICS = 5000
-"""In one model. Their covariance matrix then takes 200 MB."""
+MOST_STATISTICS = 4000
+"""In one model. Their covariance matrix then takes 128 MB."""
 
 
 class Default(int):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmle.core.xla import get, put
+from jaxmle.core.xla import get, once, put
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path
 
 Held = Any
@@ -95,8 +95,9 @@ class Change(NamedTuple):
         """Each term's statistics plus `times` its change."""
         result = []
         for parts, total in zip(self.parts, statistics, strict=True):
-            for part in parts:
+            for earlier, part in enumerate(parts):
                 if isinstance(part, At):
+                    total = once(total) if earlier else total  # or XLA copies it to write again
                     value = get(total, part.statistic) + times * part.value
                     total = put(total, value, part.statistic)
                 else:

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from dataclasses import replace
 
 import jax
 import networkx as nx
@@ -15,7 +16,9 @@ from jaxmle.networks.graphs.graph import Dyad
 from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.parser import parse
 from jaxmle.networks.terms.catalogue import CATALOGUE, build
-from jaxmle.networks.terms.term import At
+from jaxmle.networks.terms.term import At, evaluate
+from jaxmle.sampling.bits import Bits
+from jaxmle.sampling.chains import Chain, advance, schedule
 from tests.networks.terms.brute_force import network
 
 
@@ -108,6 +111,28 @@ def test_a_proposal_touches_few_of_many_statistics(formula):
         assert len(part.names) >= 399
         assert len(parts) <= 2
         assert all(isinstance(each, At) for each in parts)
+
+
+def test_a_chain_does_not_copy_its_statistics():
+    data = jm.Network([], size=40, attributes={"x": np.arange(40)})
+    family = jm.ERGM("edges + degree(0:24, 'x')").on(data)
+    start = jax.eval_shape(lambda: Chain(family.start(), Bits.seeded(jax.random.key(0))))
+    tuning = jax.eval_shape(lambda eta: family.tune(eta), np.zeros(1001))
+    program = jax.jit(advance).lower(family, tuning, start, schedule(0, 9, 2), False)
+    copies = re.findall(r"\[1000\]\S* copy\(", program.compile().as_text())
+    assert len(copies) <= 1  # that of the argument, before the loop
+
+
+def test_gradients_reach_the_values_of_a_term():
+    (part,) = built("nodefactor('group')", network("undirected"))
+
+    def total(value):
+        change, _ = evaluate([replace(part.term, value=value)], graph, Dyad(1, 4, 0))
+        return change.added([jax.numpy.zeros(2)], 1)[0] @ np.array([2.0, 3.0])
+
+    graph = Layout.of(network("undirected")).empty()
+    gradients = jax.vmap(jax.grad(total))(part.term.value[None])
+    assert gradients[0, :5].tolist() == [0, 2, 0, 0, 3]
 
 
 def test_tables_grow_with_the_nodes_and_are_shared_by_similar_sizes():
