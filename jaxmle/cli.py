@@ -15,7 +15,7 @@ from platformdirs import user_cache_dir
 import jaxmle as jm
 from jaxmle.core.errors import EstimationError, InputError, OutOfBudgetError
 
-EXIT_STATUS = {"bad_input": 2, "boundary": 3, "collinear": 4, "degenerate": 5, "out_of_budget": 6}
+EXIT_STATUS = {"bad_input": 2, "collinear": 3, "degenerate": 4, "out_of_budget": 5}
 
 app = typer.Typer(
     add_completion=False,
@@ -86,8 +86,8 @@ def fit(
 
     The options from --weight on are needed only if a message names them.
 
-    Exit status: 0 estimates printed, 2 bad input, 3 boundary, 4 collinear, 5 degenerate,
-    6 out of time, 130 interrupted.
+    Exit status: 0 estimates printed, 2 bad input, 3 collinear, 4 degenerate, 5 out of time,
+    130 interrupted.
     """
     reading: dict[str, Any] = {
         "nodes": nodes,
