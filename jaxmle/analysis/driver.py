@@ -157,7 +157,7 @@ def _probed(run: Run, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
             away = active & ~pushed.escaped & ~pushed.full
             for _ in range(probes.MOST_WAITS):
                 chains, waited = runner.run(family, home, wait, chains, away)
-                back, heavy = map(np.asarray, _review(family, task, search, waited))
+                back, heavy = map(np.asarray, _review(family, task, search, pushed, waited))
                 away &= ~back
                 if not (away & heavy).any():
                     return pushed.statistics, None

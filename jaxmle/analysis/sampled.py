@@ -14,9 +14,10 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation.local import Estimate
+from jaxmle.estimation.probes import MOST_TEMPERED
 from jaxmle.sampling.tempering import Tempered
 
-MOST_SITES = 128
+_sites = jax.jit(lambda family: family.sites)
 
 
 def estimate(
@@ -36,7 +37,7 @@ def estimate(
     run = driver.finish(run, optimizer, deadline, progress)
     direction = recession(run)
     unsettled = run.status == Code.degenerate or direction is None
-    if unsettled and _small(run):
+    if unsettled and _sites(run.family) <= MOST_TEMPERED:
         hotter = driver.begin(
             Tempered(run.family), seed, problem.target, np.asarray(run.task.refuge), precision
         )
@@ -49,11 +50,6 @@ def estimate(
     found = found._replace(theta=found.theta + direction.step)
     trace = np.asarray(run.last.statistics)[..., : len(problem.statistic_names)]
     return Outcome(found, direction.runaway, run.steps, trace)
-
-
-def _small(run: Run) -> bool:
-    """Whether tempering can be expected to join the model's modes in seconds."""
-    return not isinstance(run.family, Tempered) and float(run.family.sites) <= MOST_SITES
 
 
 def _resumed(run: Run, problem: Problem, precision: float) -> Run:

@@ -19,7 +19,9 @@ from jaxmle.sampling.chains import spread
 FORCE = 30.0
 """What a push adds to the log-odds of a site, or takes from it."""
 MOST_WAITS = 40
-NEGLIGIBLE = -12.0
+MOST_TEMPERED = 128
+"""The sites of the largest model whose modes tempering joins within seconds."""
+NEGLIGIBLE = -10.0
 """The logarithm of the share of the mass that a distant mode may hold."""
 
 
@@ -58,12 +60,21 @@ def outweighs(family: Family, task: Task, theta: Array, statistics: Array, entro
     return energy + entropy - task.entropy > NEGLIGIBLE
 
 
-def review(family: Family, task: Task, search: Search, waited: Round) -> tuple[Array, Array]:
-    """For each chain after a wait: whether it came back, and whether it matters if it never does."""
+def review(
+    family: Family, task: Task, search: Search, pushed: Round, waited: Round
+) -> tuple[Array, Array]:
+    """For each chain after a wait: whether it is cleared, and whether it matters if it never is."""
+
+    def heavy(round_: Round) -> Array:
+        last = round_.statistics[..., -1, :]
+        return outweighs(family, task, search.estimate.theta, last, round_.entropy)
+
+    # In a small model the bound on a state's mass is tight, and a mode that is soon left again
+    # can still be one that the chains visit too rarely.
+    distant = ~_near(family, task, search, pushed.statistics[..., -1, :])
+    trapped = (family.sites <= MOST_TEMPERED) & distant & heavy(pushed)
     back = _near(family, task, search, waited.statistics).any(-1)
-    last = waited.statistics[..., -1, :]
-    heavy = outweighs(family, task, search.estimate.theta, last, waited.entropy)
-    return back, heavy | waited.escaped | waited.full
+    return back & ~trapped, trapped | heavy(waited) | waited.escaped | waited.full
 
 
 def dominated(family: Family, task: Task, search: Search) -> Array:
@@ -72,7 +83,7 @@ def dominated(family: Family, task: Task, search: Search) -> Array:
     if extreme is None:
         return jnp.asarray(False)
     heavy = outweighs(family, task, search.estimate.theta, extreme, jnp.zeros(()))
-    return heavy & (task.entropy > -4 * NEGLIGIBLE)
+    return heavy & (task.entropy > -5 * NEGLIGIBLE)
 
 
 def departures(family: Family, task: Task, search: Search, melted: Array) -> Array:

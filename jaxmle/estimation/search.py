@@ -24,6 +24,8 @@ from jaxmle.sampling.chains import Chain, Draws, advance, schedule
 MARGIN = 0.75
 """Long rounds aim at this share of the error allowed. One then nearly always suffices, and the
 search does not favour the rounds whose error happens to be underestimated."""
+LEAST_LAGS = 4
+"""The chains agree if each has this many effective draws even in the slowest direction."""
 MOST_SETBACKS = 12
 MOST_MISSES = 100
 
@@ -125,7 +127,8 @@ def _interval(family: Family, task: Task, search: Search, chains: int) -> Array:
     first = jnp.clip(3e5 / (family.cost * search.memory), needed / 4, needed)
     wanted = jnp.clip(jnp.where(held > 0, needed - held, first), 3 * rough, draws / 2)
     steps = jnp.where(search.near, wanted, rough) * search.memory
-    return jnp.clip(jnp.ceil(jnp.maximum(steps, 2 * chains * search.lag) / draws), 1, 2**24)
+    steps = jnp.maximum(steps, jnp.where(search.near, 1.5 * LEAST_LAGS, 2) * chains * search.lag)
+    return jnp.clip(jnp.ceil(steps / draws), 1, 2**24)
 
 
 def plan(family: Family, task: Task, search: Search, chains: int) -> tuple[Any, Array]:
@@ -178,10 +181,15 @@ def update(
         lag=search.lag,
         setbacks=search.setbacks + 1,
     )
+    agree = draws > LEAST_LAGS * local.correlation
     astray = overshot(search.stride, search.psi, local) | (round_.escaped | round_.full).any()
-    search = choose(astray, back, choose(local.found, _home_in(task, onward, local, steps), ahead))
+    search = choose(
+        astray, back, choose(local.found, _home_in(task, onward, local, steps, agree), ahead)
+    )
 
-    stuck = search.memory > jnp.maximum(500.0 * family.sweep, 2e5 / family.cost**0.5)
+    stuck = jnp.maximum(search.memory, search.lag / 4) > jnp.maximum(
+        500.0 * family.sweep, 2e5 / family.cost**0.5
+    )
     hopeless = stuck | (search.setbacks >= MOST_SETBACKS) | (search.misses >= MOST_MISSES)
     failure = jnp.where(round_.full.any(), Code.out_of_room, Code.degenerate)
     status = jnp.where((search.status == Code.out_of_budget) & hopeless, failure, search.status)
@@ -190,7 +198,7 @@ def update(
     return task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))
 
 
-def _home_in(task: Task, search: Search, local: Local, steps: Array) -> Search:
+def _home_in(task: Task, search: Search, local: Local, steps: Array, agree: Array) -> Search:
     """Move to the maximum that a round found, averaged with those of earlier long rounds."""
     weight = steps * local.efficiency
     earlier = jnp.where((local.flat == search.flat.any(0)).all(), search.weight, 0)
@@ -202,12 +210,14 @@ def _home_in(task: Task, search: Search, local: Local, steps: Array) -> Search:
         (1 - new) ** 2 * old.mc_cov + new**2 * fresh.mc_cov,
     )
     # An error estimated from few effective draws cannot be trusted, whatever was asked for.
-    done = search.near & (estimate.inaccuracy() <= jnp.minimum(task.precision, 0.125) ** 2)
+    precise = estimate.inaccuracy() <= jnp.minimum(task.precision, 0.125) ** 2
+    near = local.efficiency > 0.4
+    done = search.near & near & agree & precise
     verdict = jnp.where(local.flat.any(), Code.boundary, Code.converged)
     return search._replace(
         psi=estimate.theta,
         stride=search.stride._replace(origin=search.psi, slope=jnp.full((), jnp.inf)),
-        near=local.efficiency > 0.4,
+        near=near,
         estimate=estimate,
         weight=jnp.where(search.near, earlier + weight, 0),
         flat=local.axes * local.flat,

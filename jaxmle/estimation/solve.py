@@ -83,7 +83,7 @@ def _probe(
     def waited(carry: tuple[Array, Chain, Array, Array]) -> tuple[Array, Chain, Array, Array]:
         count, ensemble, away, _ = carry
         ensemble, round_ = run_chains(family, tuning, ensemble, away[:, None] * wait)
-        back, heavy = probes.review(family, task, search, round_)
+        back, heavy = probes.review(family, task, search, pushed, round_)
         return count + 1, ensemble, away & ~back, heavy
 
     away = active & ~pushed.escaped & ~pushed.full

@@ -48,6 +48,11 @@ class Tempered(Wrapper):
     def cost(self) -> int:
         return STEPS * len(HEAT)
 
+    @property
+    def sites(self) -> Array:
+        """Unbounded, since more tempering would not help."""
+        return jnp.full((), jnp.inf)
+
     def start(self) -> Ladder:
         state = jax.tree.map(lambda leaf: jnp.stack([leaf] * len(HEAT)), self.model.start())
         return Ladder(state, jnp.int32(0))
