@@ -19,7 +19,6 @@ from jaxmle.core.family import Model, Problem
 from jaxmle.estimation import hull
 from jaxmle.estimation.exact import Supremum
 from jaxmle.estimation.exact_likelihoods import INFINITE, likelihood, log_sum_exp
-from jaxmle.networks.convert import as_network
 from jaxmle.networks.dyad_tables import conditional_rows, logistic
 from jaxmle.networks.enumeration import enumerated
 from jaxmle.networks.exact import toggles_singly
@@ -58,7 +57,7 @@ def census(model: Model, data: Any) -> Census:
     (9, 64)
     """
     with jax.enable_x64(True):
-        return _census(_Source.of(model, data), data)
+        return _census(_Source.of(model, data))
 
 
 def log_normaliser(model: Model | Census, data: Any = None, theta: Any = None) -> Any:
@@ -131,7 +130,7 @@ def probability_of_no_mle(model: Model | Census, data: Any = None, theta: Any = 
     """
     with jax.enable_x64(True):
         source = _Source.of(model, data)
-        table, rows, size = _census(source, data), source.observations, len(source.names)
+        table, rows, size = _census(source), source.observations, len(source.names)
         if source.problem is not None and not source.problem.family.linear.all():
             raise InputError("the probability needs a model without curved terms. Set fixed=TRUE.")
         if rows > 1 and size > 1:
@@ -155,7 +154,8 @@ def probability_of_no_mle(model: Model | Census, data: Any = None, theta: Any = 
 def pseudo_likelihood(model: Model, data: Any) -> Maximum:
     """The maximum pseudo-likelihood estimate of an ERGM, over all known dyads and unpenalised.
 
-    Its standard errors treat the dyads as independent, and are often far too small.
+    Its standard errors treat the dyads as independent, and are often far too small. In the
+    change statistics of the known dyads, unknown ties count as absent.
 
     >>> import jaxmle as jm, networkx as nx
     >>> found = pseudo_likelihood(jm.ERGM("edges + triangle"), nx.karate_club_graph())
@@ -167,9 +167,11 @@ def pseudo_likelihood(model: Model, data: Any) -> Maximum:
     if not isinstance(family, GraphFamily):
         raise InputError(f"pseudo_likelihood needs an ERGM, not {model!r}")
     if family.taper is not None or not toggles_singly(family):
-        raise InputError("pseudo_likelihood needs a model without a taper or fixed counts")
+        raise InputError(
+            "pseudo_likelihood needs a model with no taper and no constraint on counts"
+        )
     with jax.enable_x64(True):
-        form = logistic(conditional_rows(family, as_network(data).unknown), len(family.empty))
+        form = logistic(conditional_rows(family, problem.data.unknown), family.empty)
         if form is None:
             raise InputError("the dyads' change statistics take too many distinct values to hold")
         return _labelled(solved(family, form, problem.parameter_names), problem.parameter_names)
@@ -231,12 +233,12 @@ def _checked(table: Census) -> Census:
     return Census(statistics, log_counts, observed, table.completions, table.log_weight, names)
 
 
-def _census(source: _Source, data: Any) -> Census:
+def _census(source: _Source) -> Census:
     form, problem = source.form, source.problem
     if problem is None:
         return form  # type: ignore[return-value]
     if isinstance(form, Logistic):
-        form = enumerated(problem.family.parts()[0], as_network(data))  # type: ignore[arg-type, assignment]
+        form = enumerated(problem.family.parts()[0], problem.data)  # type: ignore[arg-type, assignment]
     if not isinstance(form, Census):
         raise InputError(f"there are too many states to list ({problem.description})")
     return form._replace(names=problem.statistic_names)

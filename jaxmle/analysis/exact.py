@@ -25,9 +25,9 @@ def out_of_reach(problem: Problem) -> InputError:
     )
 
 
-def estimate(problem: Problem, form: Form, target: np.ndarray | None = None) -> Outcome:
-    """The maximum likelihood estimate for the data, or for a `target` for their statistics."""
-    found = solved(problem.family, form, problem.parameter_names, target)
+def estimate(problem: Problem, form: Form) -> Outcome:
+    """The maximum likelihood estimate for the data, or for the problem's target."""
+    found = solved(problem.family, form, problem.parameter_names, problem.target)
     errors = Estimate(found.theta, found.cov, np.zeros_like(found.cov))  # type: ignore[arg-type]
     return Outcome(errors, found.runaway, loglik=float(found.value))
 

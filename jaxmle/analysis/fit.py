@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -16,6 +16,7 @@ from jaxmle.analysis.driver import Run
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
 from jaxmle.core.errors import InputError, suggestion
+from jaxmle.core.exact import Form
 from jaxmle.core.family import Model, Problem
 
 METHODS = ("auto", "exact", "mcmc")
@@ -87,9 +88,10 @@ def fit(
         target = _target(target, problem)
     with jax.enable_x64(True):
         form = None if method == "mcmc" else problem.exact()
+        if form is not None and target is not None:
+            problem, form = _aimed(model, data, problem, form, target)
         if form is not None:
-            outcome = exact.estimate(problem, form, target)
-            return Fit(model, data, replace(problem, target=target), outcome)
+            return Fit(model, data, problem, exact.estimate(problem, form))
     if method == "exact":
         raise exact.out_of_reach(problem)
     with jax.enable_x64(True), Progress(progress) as bar:
@@ -116,7 +118,24 @@ def _positive(name: str, value: Any) -> float:
 def _target(given: Any, problem: Problem) -> np.ndarray:
     if not problem.family.linear.all():
         raise InputError("a model with a curved term cannot have a target. Set fixed=TRUE.")
-    return in_order("target", given, problem.statistic_names)
+    names, free = problem.statistic_names, problem.parameter_names
+    if not problem.offsets or (isinstance(given, Sized) and len(given) == len(names)):
+        return in_order("target", given, names)
+    # The statistics of offsets bear on no estimate, and may be left out.
+    target = np.zeros(len(names))
+    target[[k not in problem.offsets for k in range(len(names))]] = in_order("target", given, free)
+    return target
+
+
+def _aimed(
+    model: Model, data: Any, problem: Problem, form: Form, target: np.ndarray
+) -> tuple[Problem, Form]:
+    """An exact problem with a target. A taper is centred on that, which changes the family."""
+    if getattr(model, "taper", None):
+        problem = model.aim(data, target, 0)
+        return problem, problem.exact()
+    description = f"{problem.description}; fitted to target statistics"
+    return replace(problem, target=target, description=description), form
 
 
 def in_order(argument: str, given: Any, names: Sequence[str]) -> np.ndarray:

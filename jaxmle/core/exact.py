@@ -37,7 +37,7 @@ class Logistic(NamedTuple):
     off: np.ndarray
     unknown: np.ndarray
     frozen: np.ndarray
-    """What the sites that cannot change add to the statistics."""
+    """The statistics when all sites that can change are off."""
 
 
 Form = Census | Logistic

@@ -30,7 +30,7 @@ class DependentError(Exception):
         while flat.shape[1] > 1:
             last = np.flatnonzero(hull.lengths(flat) > hull.SLACK)[-1]
             flat = flat @ hull.span(flat[last : last + 1])[1]
-        self.positions = np.flatnonzero(np.abs(flat[:, 0]) > hull.SLACK)
+        self.positions = np.flatnonzero(np.abs(flat[:, 0]) > hull.SLACK).tolist()
 
 
 class Standard(NamedTuple):
@@ -141,7 +141,8 @@ def _newton(
         curvature = np.maximum(np.abs(values), 1e-14 * largest + 1e-40)
         step = basis @ (vectors @ (gradient @ basis @ vectors / curvature))
         promise, reach = gradient @ step, np.abs(likelihood.rows @ step).max()
-        if reach < 1e-6 or (promise < 1e-18 and patient):
+        at_noise = promise < 1e-18 or previous <= promise < 1e-10
+        if reach < 1e-6 or (patient and at_noise):
             return beta + step * (reach < 1), values[0] > 1e-10 * largest + 1e-30
         if previous / 100 < promise < 1e-7 and not patient:
             break

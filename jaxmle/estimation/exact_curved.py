@@ -1,6 +1,6 @@
 """Maximise an exact likelihood of θ, in which η(θ) may have offsets and be curved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from jaxmle.estimation.exact_likelihoods import Likelihood
 
 LOW, FAR = -10.0, 30.0
 """Here a parameter in which η is not linear, such as a decay, is as good as infinite."""
-HUGE = 50.0
-"""A coefficient this large, for a statistic of size 1, only cancels another."""
+SCAN = (-3, -1.5, -1, -0.8, -0.65, -0.5, -0.3, -0.1, -1e-4, 1e-4, 0.1, 0.25, 1, 1.5, 2, 3, 6)
+"""Where to look first, because the likelihood may have several peaks along such a parameter."""
+HUGE = 20.0
+"""A coefficient that grew by this factor along a ridge runs away. The square shows a ridge."""
 NEAR = 1e-8
 """Log-likelihoods that differ by less than this count as equal."""
 
@@ -45,20 +47,38 @@ def supremum(
 
     from scipy.optimize import minimize
 
-    start, options = origin[~linear], {"ftol": 1e-15, "gtol": 1e-10}
-    bounds = [(LOW, FAR)] * len(start)
-    bent = minimize(descent, start, jac=True, bounds=bounds, options=options).x
+    def tried(bent: np.ndarray, k: int, values: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        """`bent` with each of these values in place k, and the profile there."""
+        points = np.where(np.arange(len(bent)) == k, np.array(values)[:, None], bent)
+        return points, np.array([profile(point).value for point in points])
+
+    bent = start = origin[~linear]
+    for k in range(len(bent)):
+        points, heights = tried(bent, k, (start[k], *SCAN))
+        bent = points[np.argmax(heights >= heights.max() - NEAR)]
+    bounds, options = [(LOW, FAR)] * len(bent), {"ftol": 1e-15, "gtol": 1e-10, "maxfun": 50}
+    bent = minimize(descent, bent, jac=True, bounds=bounds, options=options).x
     level, limits = profile(bent).value - NEAR, np.zeros(len(bent))
     for k in range(len(bent)):
-        ends = [np.where(np.arange(len(bent)) == k, end, bent) for end in (LOW, start[k], FAR)]
-        down, here, up = (profile(end).value >= level for end in ends)
+        ends, heights = tried(bent, k, (LOW, start[k], FAR))
+        down, here, up = heights >= level
         if here and (up or down):
             bent, limits[k] = ends[1], np.nan
         elif up or down:
             bent, limits[k] = (ends[2], 1) if up else (ends[0], -1)
     found = profile(bent)
     found.runaway[~linear] = limits
-    return _with_errors(found, tangent(found.theta), linear)
+    found = _with_errors(found, tangent(found.theta), linear)
+
+    # The supremum may lie at the end of a curved ridge, along which coefficients cancel.
+    usual = np.abs(profile(start).theta) + standard.scales
+    huge = linear & (found.runaway == 0) & (np.abs(found.theta) > HUGE * usual)
+    open_ended = ~linear & (found.runaway == 0)
+    rising = descent(bent)[1] ** 2 * np.diag(found.cov)[~linear] > NEAR
+    if open_ended[~linear][rising].any() or (np.abs(found.theta) > HUGE**2 * usual)[huge].any():
+        found.runaway[open_ended] = np.nan
+        found.runaway[huge] = np.sign(found.theta[huge])
+    return found
 
 
 def _with_errors(found: Supremum, tangent: Likelihood, linear: np.ndarray) -> Supremum:
@@ -70,10 +90,4 @@ def _with_errors(found: Supremum, tangent: Likelihood, linear: np.ndarray) -> Su
     cov, _ = standard.errors(face, basis, np.zeros(len(basis)))
     loose = hull.lengths(taking_part @ standard.moved(flat)) > hull.SLACK
     runaway = np.where(loose & (found.runaway == 0), np.nan, found.runaway)
-    cov = taking_part @ cov @ taking_part.T
-    slope = tangent.derivatives(0 * found.theta)[0]
-    if (rising := ~linear & (runaway == 0) & (slope**2 * np.diag(cov) > NEAR)).any():
-        # The supremum lies at the end of a curved ridge, along which coefficients cancel.
-        huge = linear & (np.abs(found.theta) > HUGE * taking_part @ standard.scales)
-        runaway = np.where(rising, np.nan, np.where(huge, np.sign(found.theta), runaway))
-    return found._replace(cov=cov, runaway=runaway)
+    return found._replace(cov=taking_part @ cov @ taking_part.T, runaway=runaway)

@@ -203,7 +203,7 @@ def likelihood(
     rows = rows[kept]
     base = form.log_counts[kept] + rows @ finite
     seen = None if form.completions is None else form.completions[kept] + rows @ finite
-    if forced.max() != 0 if seen is None else seen.max() == -np.inf:
+    if target is None and (forced.max() != 0 if seen is None else seen.max() == -np.inf):
         raise _forbidden()
     return Summed(rows, base - base.max(), seen, form.log_weight - base.max(), observations)
 

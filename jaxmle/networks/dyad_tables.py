@@ -19,8 +19,8 @@ from jaxmle.networks.samplers.births import Classes
 from jaxmle.networks.terms.term import At, DyadicTerm, Term, evaluate
 
 CHUNK = 2**16
-MOST_ENTRIES = 2**24
-"""The numbers that a table may hold: 128 MB."""
+MOST_ENTRIES = 24_000_000
+"""The values and counts that a table may hold."""
 
 Entries = tuple[Array, Array, Array]
 """Whether a dyad may change; and the statistics that its tie adds to, and how much."""
@@ -67,12 +67,12 @@ def conditional_rows(family: GraphFamily, unknown: np.ndarray) -> Iterator[Rows]
     return _chunks(family, classes, unknown, partial(_changes, family, graph))
 
 
-def logistic(chunks: Iterable[Rows], statistics: int) -> Logistic | None:
-    """The chunks as one regression, or None if that is too large."""
+def logistic(chunks: Iterable[Rows], empty: Array) -> Logistic | None:
+    """The chunks as one regression, or None if that is too large. `empty` is s(no ties)."""
     kept, entries = [], 0
     for chunk in chunks:
         kept.append(chunk.distinct())
-        entries += kept[-1].values.size
+        entries += kept[-1].values.size + 3 * len(kept[-1].free)
         if entries > MOST_ENTRIES:
             return None
     rows = Rows(*map(np.concatenate, zip(*kept, strict=True)))
@@ -81,11 +81,11 @@ def logistic(chunks: Iterable[Rows], statistics: int) -> Logistic | None:
     free = rows.free
     added = rows.values[~free] * rows.ties[~free, None]
     return Logistic(
-        _matrix(rows.columns[free], rows.values[free], statistics),
+        _matrix(rows.columns[free], rows.values[free], len(empty)),
         rows.ties[free],
         (rows.dyads - rows.ties - rows.unknown)[free],
         rows.unknown[free],
-        np.bincount(rows.columns[~free].ravel(), added.ravel(), statistics),
+        np.asarray(empty) + np.bincount(rows.columns[~free].ravel(), added.ravel(), len(empty)),
     )
 
 
@@ -133,11 +133,9 @@ def _chunks(
         within = [
             np.split(each, np.searchsorted(each, [first, first + length]))[1] for each in listed
         ]
-        yield Rows(
-            *(np.asarray(array)[: len(used)] for array in entries(pairs)),
-            dyads[used],
-            *(np.bincount(each - first, minlength=length)[used] for each in within),
-        )
+        free, columns, values = (np.asarray(array)[: len(used)] for array in entries(pairs))
+        on, hidden = (np.bincount(each - first, minlength=length)[used] for each in within)
+        yield Rows(free, columns, values, dyads[used], on, hidden)
 
 
 @jax.tree_util.register_static

@@ -32,7 +32,7 @@ def exact_form(family: GraphFamily, network: Network) -> Form | None:
     classes = alike_nodes(family)
     if np.count_nonzero(classes.size) > MOST_CLASSES:
         return None
-    return logistic(independent_rows(family, classes, network.unknown), len(family.empty))
+    return logistic(independent_rows(family, classes, network.unknown), family.empty)
 
 
 def independent_log_normaliser(family: GraphFamily, eta: np.ndarray) -> float:
