@@ -38,7 +38,7 @@ _sites = jax.jit(lambda family: family.sites)
 _tune = jax.jit(lambda family, eta: family.tune(eta))
 
 
-def natural(family: Family, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def natural(family: Family, theta: Any) -> tuple[np.ndarray, np.ndarray]:
     """η(θ) and its Jacobian, on the host."""
     with jax.enable_x64(True):
         eta, jacobian, _ = exact.natural(family, np.asarray(theta, float))
@@ -79,7 +79,8 @@ class Ensemble:
                 "or replace terms such as triangle and kstar by gwesp and gwdegree."
             )
         keys = np.random.default_rng(seed).integers(2**32, size=(groups, size, 2), dtype=np.uint32)
-        self._groups = [Chain(start, Bits(key, np.zeros(size, np.uint32))) for key in keys]
+        zero: Any = np.zeros(size, np.uint32)
+        self._groups = [Chain(start, Bits(key, zero)) for key in keys]
         self._ties, self._melting = self._most_ties(), None
         plain = isinstance(family, GraphFamily) and family.taper is None
         if plain and np.asarray(_sites(self.family)) <= MOST_TEMPERED:
@@ -129,10 +130,6 @@ class Ensemble:
         self._groups, self.steps = [chains for chains, _ in results], self.steps + steps
         return np.concatenate([round_.statistics for _, round_ in results])
 
-    def trace(self, length: float) -> np.ndarray:
-        """Evenly spaced statistics from at least `length` more steps of each chain."""
-        return self._advance(np.full(self._draws, math.ceil(length / self._draws)))
-
     def spaced(self, count: int, spacing: float) -> np.ndarray:
         """The statistics of `count` draws from each chain, which then stays at the last."""
         parts = []
@@ -151,7 +148,7 @@ class Ensemble:
         length = math.ceil(2 * SETTLED * self.sweep / self._draws) * self._draws
         self.spaced(1, length / 2)
         while True:
-            trace = self.trace(length)
+            trace = self.spaced(self._draws, length / self._draws)
             sizes = effective_size(trace)
             each = np.min(sizes, initial=self.chains * self._draws, where=sizes > 0) / self.chains
             # A graph can still be filling up while the model's own statistics stand still.

@@ -100,7 +100,7 @@ def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> 
     network = fit._network("gof")
     known = ["model"] if fit.problem.target is not None else _features(network)
     wanted = known if features is None else [features] if isinstance(features, str) else features
-    for feature in wanted or [None]:
+    for feature in wanted or [""]:
         if feature not in known:
             raise InputError(
                 f"gof has no feature {feature!r} for this fit.{suggestion(str(feature), known)} "

@@ -102,7 +102,7 @@ def _independent_fit(fit: "Fit", family: GraphFamily, dyadic: np.ndarray) -> np.
     eta, jacobian = natural(family, fit.outcome.estimate.theta)
     offsets, basis = dyadic * natural(family, np.zeros(fit.df))[0], jacobian[:, family.independent]
     rows = independent_rows(family, alike_nodes(family), fit._network("loglik").unknown)
-    form, size = logistic(rows, len(eta)), basis.shape[1]
+    form, size = logistic(rows, family.empty), basis.shape[1]
     if form is None or not size:
         return dyadic * eta
 
@@ -132,7 +132,8 @@ def _path(
         return linear + weight(statistics) - weight(observed)
 
     def work(ensemble: Ensemble) -> Integral:
-        home, last, memory = ensemble.states, 1.0, {}
+        home, last = ensemble.states, 1.0
+        memory: dict[float, float] = {}
         own = (
             fit.outcome.trace
             if family is fit.problem.family and fit.status == "converged"
@@ -150,8 +151,8 @@ def _path(
             if t > last:  # structure melts faster than it forms, so chains only move down the path
                 ensemble.states = home
             if taper is not None:
-                weaker = Taper(taper.centre, t * np.asarray(taper.strength))  # type: ignore[arg-type]
-                ensemble.family = replace(ensemble.family, taper=weaker)  # type: ignore[call-arg]
+                weaker = Taper(taper.centre, t * np.asarray(taper.strength))
+                ensemble.family = replace(ensemble.family, taper=weaker)
             ensemble.aim(origin + t * shift)
             if t in memory:
                 ensemble.spaced(1, 4 * memory[t])
@@ -159,7 +160,8 @@ def _path(
                 trace, length, memory[t] = ensemble.settle()
             if steps:
                 length = math.ceil(steps / ensemble.chains / ensemble.family.cost)
-                trace = ensemble.trace(length)
+                spacing = max(min(length // 64, ensemble.sweep // 2), 1)
+                trace = ensemble.spaced(math.ceil(length / spacing), spacing)
             last = t
             return Visit(energy(trace), length * ensemble.chains * ensemble.family.cost)
 

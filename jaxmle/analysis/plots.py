@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -153,11 +153,12 @@ def plot_networks(networks: Sequence[Network], titles: Sequence[str], color: str
         ends = places[network.ties]
         if network.directed:
             along = 0.96 * (ends[:, 1] - ends[:, 0])
-            style = {"angles": "xy", "scale_units": "xy", "scale": 1, "headwidth": 7}
+            style: Any = {"angles": "xy", "scale_units": "xy", "scale": 1, "headwidth": 7}
             axes.quiver(*ends[:, 0].T, *along.T, color="0.55", width=0.002, headlength=10, **style)
         else:
             axes.add_collection(LineCollection(ends, colors="0.55", linewidths=0.6, zorder=1))
-        axes.scatter(*places.T, s=np.clip(1500 / network.size, 2, 45), c=colors, linewidths=0)
+        area = np.clip(1500 / network.size, 2, 45)
+        axes.scatter(places[:, 0], places[:, 1], s=area, c=colors, linewidths=0)
         axes.set_title(f"{title}: {len(network.ties):,} ties", fontsize=11)
         axes.set_axis_off()
     if color is not None and len(levels) <= 10:

@@ -79,13 +79,13 @@ class Fit:
         """The position of each entry of θ among the coefficients."""
         return [k for k in range(len(self.problem.names)) if k not in self.problem.offsets]
 
-    def _covariance(self, of_theta: np.ndarray) -> np.ndarray:
+    def _covariance(self, of_theta: Any) -> np.ndarray:
         known = np.where(self.outcome.runaway == 0, 1, np.nan)
         matrix = np.zeros((len(self.problem.names),) * 2)
         matrix[np.ix_(self._estimated, self._estimated)] = of_theta * np.outer(known, known)
         return matrix
 
-    def _errors(self, of_theta: np.ndarray, name: str) -> pd.Series:
+    def _errors(self, of_theta: Any, name: str) -> pd.Series:
         return pd.Series(np.diag(self._covariance(of_theta)) ** 0.5, self.coef.index, name=name)
 
     @cached_property

@@ -62,7 +62,7 @@ def simulated(
     model: Model,
     data: Any,
     problem: Problem,
-    theta: np.ndarray,
+    theta: Any,
     n: int,
     seed: int,
     output: str,
@@ -88,7 +88,7 @@ def simulated(
 
 def draw(
     family: Family,
-    theta: np.ndarray,
+    theta: Any,
     n: int,
     seed: int,
     keep: bool = True,
@@ -116,4 +116,4 @@ def _data(family: Any, states: Any) -> list[np.ndarray]:
     if isinstance(family, GraphFamily):
         return ties_of(states)
     leaves, tree = jax.tree.flatten(jax.device_get(states))
-    return [family.data_of(tree.unflatten(one)) for one in zip(*leaves, strict=True)]
+    return [family.data_of(jax.tree.unflatten(tree, one)) for one in zip(*leaves, strict=True)]

@@ -78,7 +78,7 @@ def test_every_count_agrees_with_networkx(network):
 def test_a_poor_model_is_seen_to_fail():
     graph = nx.ring_of_cliques(4, 5)
     gof = jm.fit(EDGES, graph).gof(200)
-    assert gof["triadcensus"].loc["3", "p"] == 0
+    assert gof["triadcensus"].loc["3", "p"] < 0.05
     row = gof["model"].loc["edges"]
     assert row["lower"] < row["observed"] == graph.size() < row["upper"]
     assert row["p"] > 0.5

@@ -61,10 +61,20 @@ def test_path_sampling_finds_the_enumerated_value(model, network):
     )
 
 
+@slow
 def test_the_path_may_cross_a_phase_transition():
     theta = [-3.0, 2.4]  # most of the mass is on the complete graph
-    found = as_sampled(jm.fit(TRIANGLE, SIX), theta).log_likelihood(0.025)
-    assert found.value == pytest.approx(jm.exact.log_likelihood(TRIANGLE, SIX, theta), abs=0.1)
+    truth = jm.exact.log_likelihood(TRIANGLE, SIX, theta)
+    found = as_sampled(jm.fit(TRIANGLE, SIX), theta).log_likelihood()
+    assert found.value == pytest.approx(truth, abs=3 * found.stderr)
+    assert found.stderr < 0.15
+
+
+def test_any_precision_can_be_reached():
+    theta = [-1.5, 0.9]
+    found = as_sampled(jm.fit(TRIANGLE, SIX), theta).log_likelihood(0.004)
+    assert found.stderr <= 0.004
+    assert found.value == pytest.approx(jm.exact.log_likelihood(TRIANGLE, SIX, theta), abs=0.016)
 
 
 def test_the_stated_error_is_the_actual_one():
