@@ -102,6 +102,26 @@ def tally(fit: Callable[[Any, int], np.ndarray | None], all_cases: Iterable[Case
     return Counter(judge(case, fit(case.network, seed)) for seed, case in enumerate(all_cases))
 
 
+def coverage(replicates: int) -> tuple[np.ndarray, np.ndarray]:
+    """How often sampled and exact 95% intervals cover each coefficient, on 7-node graphs.
+
+    Each tool is scored on the graphs for which it gives a finite estimate.
+    """
+    truth, counts, graphs = np.array([-0.3, 0.2]), census(7), examples(7)
+    chances = np.exp(counts.log_counts + counts.statistics @ truth)
+    drawn = np.random.default_rng(0).choice(
+        counts.statistics, replicates, p=chances / chances.sum()
+    )
+    covered: tuple[list[Any], list[Any]] = ([], [])
+    for seed, pair in enumerate(drawn):
+        network = graphs[int(pair[0]), int(pair[1])]
+        fits = jm.fit(MODEL, network, seed=seed, method="mcmc"), jm.exact.mle(counts, observed=pair)
+        for record, fit in zip(covered, fits, strict=True):
+            if fit.status == "converged":
+                record.append(np.abs(fit.coef - truth) < 1.959964 * fit.stderr)
+    return np.mean(covered[0], axis=0), np.mean(covered[1], axis=0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, default=100, help="observations on 10 nodes")
@@ -117,6 +137,7 @@ def main() -> None:
             rows.append([nodes, name, *outcomes, round(time.perf_counter() - began)])
     header = ["Nodes", "Tool", "MLE found", f"Over {TOLERANCE} SE off", "MLE missed"]
     print(table([*header, "No MLE, none given", "No MLE, yet one given", "Seconds"], rows))
+    print("\nCoverage of 95% intervals, sampled and exact:", *np.round(coverage(1000), 3))
     print(f"\n{machine('jax', *['ergmx'] * arguments.peer)}")
 
 

@@ -21,7 +21,8 @@ def samples(family: Family, draws: Draws, observed: ArrayLike) -> list[Array]:
 def log_weights(theta: ArrayLike, family: Family, draws: Draws, observed: ArrayLike) -> Array:
     """(η(θ) − η(ψ)) · (s(Yᵢ) − s(x)) for each of those samples, which were drawn at ψ."""
     shift = family.natural(jnp.asarray(theta, float)) - family.natural(draws.psi)
-    return jnp.stack([(sample * shift).sum(-1) for sample in samples(family, draws, observed)])
+    # Not (samples * shift).sum(-1): XLA 0.10 miscompiles its float32 Hessian for large samples.
+    return jnp.matmul(jnp.stack(samples(family, draws, observed)), shift, precision="highest")
 
 
 def log_likelihood_ratio(

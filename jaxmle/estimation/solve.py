@@ -28,6 +28,7 @@ class Solution(NamedTuple):
 
 
 @partial(jax.jit, static_argnames=("optimizer", "chains"))
+@jax.default_matmul_precision("highest")  # accelerators would round float32 to ten bits
 def _solve(
     key: Array,
     family: Family,
