@@ -19,7 +19,7 @@ from jaxmle.networks.samplers.births import Classes
 from jaxmle.networks.terms.term import At, DyadicTerm, Term, evaluate
 
 CHUNK = 2**16
-MOST_ENTRIES = 24_000_000
+MOST_ENTRIES = 16_000_000
 """The values and counts that a table may hold."""
 
 Entries = tuple[Array, Array, Array]
