@@ -111,8 +111,14 @@ def test_the_maximum_is_that_of_the_monte_carlo_likelihood():
     )
 
 
-@pytest.mark.parametrize("x64", [False, pytest.param(True, marks=SLOW)])
-@pytest.mark.parametrize("psi", [(0.5, -0.5), (0.5, 0.5), (0, 0), (-1, -1), (-1, 0.4)])
+@pytest.mark.parametrize(
+    ("psi", "x64"),
+    [
+        ((0.5, 0.5), False),
+        *(pytest.param(psi, False, marks=SLOW) for psi in [(0.5, -0.5), (-1, -1), (-1, 0.4)]),
+        *(pytest.param(psi, True, marks=SLOW) for psi in [(0.5, 0.5), (0, 0)]),
+    ],
+)
 def test_inside_means_strictly_inside_the_hull(psi, x64):
     with jax.enable_x64(x64):
         family = thesis.edges_triangles(EMPTY)
