@@ -22,6 +22,7 @@ from jaxmle.core.xla import on_cpu
 from jaxmle.estimation.probes import MOST_TEMPERED
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.networks.family import GraphFamily
+from jaxmle.networks.terms.term import DyadicTerm
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
 from jaxmle.sampling.diagnostics import effective_size
@@ -43,6 +44,12 @@ def natural(family: Family, theta: Any) -> tuple[np.ndarray, np.ndarray]:
     with jax.enable_x64(True):
         eta, jacobian, _ = exact.natural(family, np.asarray(theta, float))
     return eta, jacobian
+
+
+def dyadic(family: GraphFamily) -> np.ndarray:
+    """A mask of the statistics that leave dyads independent."""
+    kinds = [isinstance(term, DyadicTerm) for term in family.terms]
+    return np.repeat(kinds, [term.size for term in family.terms])
 
 
 class Settled(NamedTuple):
@@ -81,10 +88,12 @@ class Ensemble:
         keys = np.random.default_rng(seed).integers(2**32, size=(groups, size, 2), dtype=np.uint32)
         zero: Any = np.zeros(size, np.uint32)
         self._groups = [Chain(start, Bits(key, zero)) for key in keys]
-        self._ties, self._melting = self._most_ties(), None
-        plain = isinstance(family, GraphFamily) and family.taper is None
-        if plain and np.asarray(_sites(self.family)) <= MOST_TEMPERED:
-            self._melting = _tune(self.family, natural(self.family, np.zeros(family.parameters))[0])
+        self._ties, self._eta = self._most_ties(), np.zeros(0)
+        self._pushes: list[np.ndarray] = []
+        small = isinstance(family, GraphFamily) and np.asarray(_sites(self.family)) <= MOST_TEMPERED
+        if isinstance(family, GraphFamily) and small and family.taper is None:
+            offsets = natural(self.family, np.zeros(family.parameters))[0] != 0
+            self._pushes = [offsets | dyadic(family), offsets | ~dyadic(family)]
 
     @property
     def states(self) -> list[Any]:
@@ -111,14 +120,13 @@ class Ensemble:
 
     def aim(self, eta: np.ndarray) -> None:
         """Set the natural parameter."""
-        self._tuning = _tune(self.family, eta)
+        self._eta, self._tuning = eta, _tune(self.family, eta)
 
-    def _advance(self, intervals: np.ndarray, melt: bool = False) -> np.ndarray:
+    def _advance(self, intervals: np.ndarray, tuning: Any, active: Any = True) -> np.ndarray:
         intervals = np.minimum(intervals, 2**31 - 1).astype(np.int32)
         steps = self.chains * int(intervals.sum(dtype=np.int64))
         self._runner.progress.begin_round(steps)
-        tuning = self._melting if melt else self._tuning
-        active = np.arange(self.chains).reshape(len(self._groups), -1) % 2 >= melt
+        active = np.broadcast_to(active, self.chains).reshape(len(self._groups), -1)
         run = partial(self._runner.run, self.family, tuning, intervals)
         results = list(self._pool.map(run, self._groups, active))
         if self._runner.stopped.is_set():
@@ -135,16 +143,18 @@ class Ensemble:
         parts = []
         for left in range(count, 0, -self._draws):
             used = np.arange(self._draws, 0, -1) <= left
-            parts.append(self._advance(used * math.ceil(spacing))[:, used])
+            parts.append(self._advance(used * math.ceil(spacing), self._tuning)[:, used])
         return np.concatenate(parts, axis=1)
 
     def settle(self) -> Settled:
         """Run for twice as long each time, until the chains agree and show no trend.
 
-        In a small model, half of them first melt into a uniform graph, to find any other mode.
+        In a small model some are first pushed by the dyadic terms alone, and some by the others
+        alone. Separate modes arise where those two pull against each other.
         """
-        if self._melting is not None:
-            self._advance(np.full(self._draws, 2), melt=True)
+        for k, kept in enumerate(self._pushes):
+            pushed = np.arange(self.chains) % 4 == k
+            self._advance(np.full(self._draws, 4), _tune(self.family, kept * self._eta), pushed)
         length = math.ceil(2 * SETTLED * self.sweep / self._draws) * self._draws
         self.spaced(1, length / 2)
         while True:
@@ -154,7 +164,7 @@ class Ensemble:
             # A graph can still be filling up while the model's own statistics stand still.
             if each >= SETTLED and length >= SETTLED * self.sweep:
                 return Settled(trace, length, max(length / each, self.sweep))
-            if self._melting is not None and length > 5e4:
+            if self._pushes and length > 5e4:
                 raise _SplitError
             if length > max(2000 * self.sweep, 2e6 / self.family.cost):
                 raise DegenerateError(

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from jaxmle.analysis.diagnostics import by_parameter, observed_statistics
-from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
+from jaxmle.analysis.ensemble import Ensemble, dyadic, natural, with_ensemble
 from jaxmle.analysis.fit import _positive
 from jaxmle.core.errors import InputError
 from jaxmle.estimation.exact_curved import supremum
@@ -25,7 +25,6 @@ from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.network import Network
 from jaxmle.networks.rules import DyadicRule
 from jaxmle.networks.taper import Taper
-from jaxmle.networks.terms.term import DyadicTerm
 
 if TYPE_CHECKING:
     from jaxmle.analysis.results import Fit
@@ -71,19 +70,17 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
         return LogLikelihood(float(exact.value(0 * eta)))
 
     observed = observed_statistics(problem)
-    dyadic = np.repeat(
-        [isinstance(term, DyadicTerm) for term in model.terms], [term.size for term in model.terms]
-    )
+    is_dyadic = dyadic(model)
     infinite = np.abs(eta) >= INFINITY
-    eta = np.where(infinite & ~dyadic, np.sign(eta) * FAR, eta)
+    eta = np.where(infinite & ~is_dyadic, np.sign(eta) * FAR, eta)
     if _countable(model):
         with jax.enable_x64(True):
-            origin = _independent_fit(fit, model, dyadic)
+            origin = _independent_fit(fit, model)
             finite = np.where(infinite, np.sign(origin) * 1e6, origin)  # or ∞ − ∞ leaves no digits
             kept = finite @ observed if given is None else independent_log_normaliser(given, finite)  # type: ignore[arg-type]
             value = float(kept - independent_log_normaliser(model, finite))
     else:
-        origin, value = np.where(infinite & dyadic, eta, 0), 0.0
+        origin, value = np.where(infinite & is_dyadic, eta, 0), 0.0
 
     parts: list[Any] = [model] if given is None else [model, given]
     share = precision / math.sqrt(len(parts)), budget / len(parts)
@@ -97,14 +94,17 @@ def _countable(family: GraphFamily) -> bool:
     return toggles_singly(family) and all(isinstance(rule, DyadicRule) for rule in family.rules)
 
 
-def _independent_fit(fit: "Fit", family: GraphFamily, dyadic: np.ndarray) -> np.ndarray:
+def _independent_fit(fit: "Fit", family: GraphFamily) -> np.ndarray:
     """η at the MLE of the dyadic terms alone. From there the path stays close to the data."""
     eta, jacobian = natural(family, fit.outcome.estimate.theta)
-    offsets, basis = dyadic * natural(family, np.zeros(fit.df))[0], jacobian[:, family.independent]
+    offsets, basis = (
+        dyadic(family) * natural(family, np.zeros(fit.df))[0],
+        jacobian[:, family.independent],
+    )
     rows = independent_rows(family, alike_nodes(family), fit._network("loglik").unknown)
     form, size = logistic(rows, family.empty), basis.shape[1]
     if form is None or not size:
-        return dyadic * eta
+        return dyadic(family) * eta
 
     def tangent(theta: np.ndarray) -> Any:
         return likelihood(form, offsets + basis @ theta, 1, fit.problem.target).transformed(basis)

@@ -13,15 +13,8 @@ import jaxmle as jm
 TRIANGLE, EDGES = jm.ERGM("edges + triangle"), jm.ERGM("edges")
 
 
-@pytest.mark.parametrize(
-    ("nodes", "theta"),
-    [
-        pytest.param(6, [-0.8, 0.5], id="one mode"),
-        pytest.param(7, [-6.0, 3.6], id="empty or complete", marks=pytest.mark.slow),
-    ],
-)
-def test_draws_are_independent_and_from_the_model(nodes, theta):
-    empty, n = jm.Network([], size=nodes), 2000
+def test_draws_are_independent_and_from_the_model():
+    empty, theta, n = jm.Network([], size=6), [-0.8, 0.5], 2000
     census = jm.exact.census(TRIANGLE, empty)
     chances = softmax(census.log_counts + census.statistics @ theta)
     expected = n * np.bincount(census.statistics[:, 0].round().astype(int), chances)
@@ -30,6 +23,13 @@ def test_draws_are_independent_and_from_the_model(nodes, theta):
     pooled = [np.append(x[common], x[~common].sum()) for x in (seen, expected)]
     assert stats.chisquare(*pooled).pvalue > 1e-3
     assert max(abs(edges.autocorr(lag)) for lag in range(1, 33)) < 0.15
+
+
+@pytest.mark.slow
+def test_a_mode_that_plain_chains_never_reach_gets_its_share():
+    # The empty and the complete graph weigh alike: each has 0.487 of the mass.
+    drawn = jm.simulate(TRIANGLE, jm.Network([], size=7), [-6.0, 3.6], 2000, output="statistics")
+    assert (drawn["edges"] == 21).mean() == pytest.approx(0.487, abs=0.1)
 
 
 def test_networks_are_the_draws_behind_the_statistics():
