@@ -95,7 +95,7 @@ CASES = {
     "blockdiag": Case(within_grades, "edges + gwesp(0.25, fixed=TRUE)", "blockdiag('Grade')"),
     "missing_ties": Case(with_absentees, f"edges + {MONKS}"),
     "target": Case(mesa, f"edges + {SCHOOL}", target=[200, 160, 120]),
-    "two_mode": Case(southern_women, "edges + b1star(2) + gwb2dsp(0.5, fixed=TRUE)"),
+    "two_mode": Case(southern_women, "edges + b1star(2) + b2star(2)"),
 }
 
 

@@ -123,7 +123,7 @@ def model(case):
     net = case.network
     formula = "edges + nodematch('g') + kstar(2) + gwesp(0.5, fixed=TRUE)"
     if net.directed:
-        formula = "edges + nodematch('g') + mutual + ttriple"
+        formula = "edges + nodematch('g') + mutual + gwesp(0.5, fixed=TRUE)"
     if net.first_mode is not None:
         formula = "edges + nodematch('block') + b1star(2) + b2star(2)"
     family = jm.ERGM(formula + case.offset, constraints=case.constraints).on(net)
@@ -138,9 +138,10 @@ def model(case):
 def brute_force(net, a):
     kind = net.attributes["g" if net.first_mode is None else "block"]
     alike, partners, stars = a * (kind[:, None] == kind), a @ a, out(a) * (out(a) - 1) / 2
-    columns = [a / 2, alike / 2, stars, a * np.exp(0.5) * (1 - (1 - np.exp(-0.5)) ** partners) / 2]
+    gwesp = a * np.exp(0.5) * (1 - (1 - np.exp(-0.5)) ** partners)
+    columns = [a / 2, alike / 2, stars, gwesp / 2]
     if net.directed:
-        columns = [a, alike, a * a.mT / 2, a * partners]
+        columns = [a, alike, a * a.mT / 2, gwesp]
     if net.first_mode is not None:
         columns[2:] = stars[:, FIRST], stars[:, SECOND]
     return np.stack([column.reshape(len(a), -1).sum(1) for column in columns], 1)
@@ -176,7 +177,7 @@ def final_states(family, theta, size):
 
 
 def p_value(case):
-    """Of the final states of independent chains, with the rarer graphs pooled by probability."""
+    """The least, over the final states of independent chains and their mean statistics."""
     family, theta = model(case)
     run = jax.jit(lambda family: final_states(family, jnp.asarray(theta), case.network.size))
     drawn, recorded = map(np.asarray, run(family))
@@ -188,6 +189,9 @@ def p_value(case):
     if case.tapered:
         log_weight -= (family.taper.strength * (statistics - family.taper.centre) ** 2).sum(1)
     expected = CHAINS * np.exp(log_weight) / np.exp(log_weight).sum()
+    mean = expected @ statistics / CHAINS
+    error = np.sqrt(expected @ (statistics - mean) ** 2) / CHAINS + 1e-4
+    shift = (((recorded.mean(0, dtype=float) - mean) / error) ** 2).max()
     place = {graph.tobytes(): index for index, graph in enumerate(graphs)}
     seen = np.bincount(
         [place[graph.astype(int).tobytes()] for graph in drawn], minlength=len(graphs)
@@ -195,7 +199,7 @@ def p_value(case):
     order = np.argsort(expected, kind="stable")
     pools = np.unique((np.cumsum(expected[order]) - 1e-6) // 60, return_inverse=True)[1]
     seen, expected = np.bincount(pools, seen[order]), np.bincount(pools, expected[order])
-    return chi2.sf(((seen - expected) ** 2 / expected).sum(), len(seen) - 1)
+    return min(chi2.sf(((seen - expected) ** 2 / expected).sum(), len(seen) - 1), chi2.sf(shift, 1))
 
 
 CASES = QUICK + [pytest.param(case, marks=pytest.mark.slow) for case in SLOW]

@@ -52,11 +52,12 @@ class Exchange(GraphSampler):
         def toggle(index: Array, carry: tuple[GraphState, Balance]) -> tuple[GraphState, Balance]:
             state, log_ratio = carry[0].settled(), carry[1]
             graph, dyad = state.graph, _dyad(state.graph, walk, index)
-            change, closings = evaluate(family.terms, graph, dyad, partners.closings(graph))
+            paths = partners.closings(graph, node, dyad.present)
+            change, closings = evaluate(family.terms, graph, dyad, paths)
             weight = scales.weigh(family, state, dyad, change)
             # The first toggle sees the paths of the old graph, and the last those of the new one.
             partner, last = dyad.i + dyad.j - node, index == length - 1
-            chance = partners.chance(graph, node, partner, closings, dyad.present)
+            chance = partners.chance(graph, node, partner, closings)
             proposal = jnp.where((index == 0) | last, jnp.log(chance), 0)
             weight = weight._replace(finite=weight.finite - proposal)
             log_ratio = log_ratio.plus(1 - 2 * dyad.present, weight)

@@ -113,36 +113,28 @@ class Partners(NamedTuple):
         """The tail and the head of their tie."""
         return (node, partner) if self.side == Side.OUT else (partner, node)
 
-    def closings(self, graph: Graph) -> list[Shared]:
-        """For each kind of path: the chance of reaching the partner from each node between."""
+    def closings(self, graph: Graph, node: Array, tied: Array | int = 0) -> list[Shared]:
+        """For each kind of path: the chance of reaching the partner by way of each node between.
 
-        def through(path: Path, second: Side, skip: int) -> Shared:
-            return Shared(path, lambda k: 1 / (graph.degree(k, second) - skip).astype(jnp.float32))
-
-        return [through(path, second, skip) for path, _, second, skip in self._walks(graph)]
-
-    def chance(
-        self,
-        graph: Graph,
-        node: Array,
-        partner: Array,
-        closings: Sequence[Array],
-        tied: Array | int = 0,
-    ) -> Array:
-        """The chance that `propose` gives this partner, in the graph without their tie.
-
-        `tied` is 1 if this graph has that tie.
+        Chances are those in the graph without the tie to the partner. `tied` is 1 if it has that.
         """
 
-        def choices(side: Side) -> Array:
-            own = tied if side == self.side or not graph.directed else 0
-            return jnp.maximum(graph.degree(node, side) - own, 1).astype(jnp.float32)
+        def through(path: Path, first: Side, second: Side, skip: int) -> Shared:
+            middles = self._choices(graph, node, first, tied)
+            return Shared(path, lambda k: 1 / (middles * (graph.degree(k, second) - skip)))
 
+        return [through(*walk) for walk in self._walks(graph)]
+
+    def _choices(self, graph: Graph, node: Array, side: Side, tied: Array | int) -> Array:
+        own = tied if side == self.side or not graph.directed else 0
+        return jnp.maximum(graph.degree(node, side) - own, 1).astype(jnp.float32)
+
+    def chance(self, graph: Graph, node: Array, partner: Array, closings: Sequence[Array]) -> Array:
+        """The chance that `propose` gives this partner."""
         births = self.births
         total = (1 - births.closing - births.answering) * self.menu.chance(node, partner)
-        for (_, first, _, _), closing in zip(self._walks(graph), closings, strict=True):
-            total += births.closing / len(closings) * closing / choices(first)
+        total += births.closing / max(len(closings), 1) * sum(closings, jnp.float32(0))
         if births.answering:
             answers = graph.has(*self.pair(partner, node)).astype(jnp.float32)
-            total += births.answering * answers / choices(self.side.reverse)
+            total += births.answering * answers / self._choices(graph, node, self.side.reverse, 0)
         return total

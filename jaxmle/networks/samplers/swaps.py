@@ -131,6 +131,6 @@ class Rewire(Replacement):
         node = self._node(graph, state.memory.pair, words[4])
         return Offer(
             partners.pair(node, partners.propose(graph, node, words)),
-            partners.closings(graph),
+            partners.closings(graph, node),
             lambda dyad, closings: partners.chance(graph, node, dyad.i + dyad.j - node, closings),
         )
