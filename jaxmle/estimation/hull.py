@@ -84,7 +84,7 @@ def recession(rows: Any, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def limits(cone: np.ndarray, inside: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """The sign of each coefficient · δ, if it is the same for all δ with cone δ < 0; else NaN.
 
-    `inside` is one such δ.
+    `inside` is one such δ. A coefficient that can run away alone keeps the sign with which it does.
     """
     coefficients, cone = _unit(coefficients), np.unique(cone.round(12), axis=0)
     signs = np.where(coefficients @ inside > 0, 1.0, -1.0)
@@ -92,8 +92,19 @@ def limits(cone: np.ndarray, inside: np.ndarray, coefficients: np.ndarray) -> np
     # A coefficient that is itself a side of the cone needs no linear program.
     for k in np.flatnonzero([(cone @ aim).max() < 1 - 1e-14 for aim in against]):
         if against[k] @ _furthest(cone, against[k]) > SLACK:
-            signs[k] = np.nan
+            signs[k] = _sign_alone(cone, coefficients, k)
     return signs
+
+
+def _sign_alone(cone: np.ndarray, coefficients: np.ndarray, k: int) -> float:
+    """The sign with which coefficient k can move in the cone while the others stay, or NaN."""
+    wanted = np.arange(len(coefficients)) == k
+    direction = np.linalg.lstsq(coefficients, wanted.astype(float))[0]
+    if np.abs(coefficients @ direction - wanted).max() < SLACK:
+        for sign in (1.0, -1.0):
+            if (sign * cone @ direction).max() < SLACK * np.linalg.norm(direction):
+                return sign
+    return np.nan
 
 
 def on_boundary(points: np.ndarray) -> np.ndarray:

@@ -47,34 +47,33 @@ def _scores(family: Family, task: Task, theta: Array, statistics: Array) -> Arra
     return centred @ jax.jacfwd(family.natural)(theta)
 
 
-def _near(family: Family, task: Task, search: Search, statistics: Array) -> Array:
+def _distance(family: Family, task: Task, search: Search, statistics: Array) -> Array:
+    """The squared distance from the data, in standard deviations. Off their face it is vast."""
     scores = _scores(family, task, search.estimate.theta, statistics)
     distance = family.observations * ((scores @ search.estimate.cov) * scores).sum(-1)
-    off_face = ((scores @ search.flat) ** 2).sum(-1)
-    return (distance < 2 * family.parameters + 16) & (off_face < 1e-4)
+    return distance + 1e3 * (((scores @ search.flat) ** 2).sum(-1) > 1e-4)
 
 
-def outweighs(family: Family, task: Task, theta: Array, statistics: Array, entropy: Array) -> Array:
-    """Whether states with these statistics, exp(`entropy`) of them, matter beside the data's."""
-    energy = ((statistics[..., : len(task.observed)] - task.centre) * family.natural(theta)).sum(-1)
-    return energy + entropy - task.entropy > NEGLIGIBLE
+def _log_mass(family: Family, task: Task, search: Search, statistics: Array, entropy: Array) -> Array:
+    """Of exp(`entropy`) states with these statistics, relative to the states like the data."""
+    centred = statistics[..., : len(task.observed)] - task.centre
+    return centred @ family.natural(search.estimate.theta) + entropy - task.entropy
 
 
 def review(
     family: Family, task: Task, search: Search, pushed: Round, waited: Round
 ) -> tuple[Array, Array]:
     """For each chain after a wait: whether it is cleared, and whether it matters if it never is."""
-
-    def heavy(round_: Round) -> Array:
-        last = round_.statistics[..., -1, :]
-        return outweighs(family, task, search.estimate.theta, last, round_.entropy)
-
-    # In a small model the bound on a state's mass is tight, and a mode that is soon left again
-    # can still be one that the chains visit too rarely.
-    distant = ~_near(family, task, search, pushed.statistics[..., -1, :])
-    trapped = (family.sites <= MOST_TEMPERED) & distant & heavy(pushed)
-    back = _near(family, task, search, waited.statistics).any(-1)
-    return back & ~trapped, trapped | heavy(waited) | waited.escaped | waited.full
+    first, last = (
+        _log_mass(family, task, search, round_.statistics[..., -1, :], round_.entropy)
+        for round_ in (pushed, waited)
+    )
+    # In a small model the bound on the mass is tight. A mode that is soon left again can then be
+    # seen to add much to the variance, while too rare for the chains to have weighed it.
+    distance = _distance(family, task, search, pushed.statistics[..., -1, :])
+    rare = (family.sites <= MOST_TEMPERED) & (distance > 150) & (first + jnp.log(distance) > -3)
+    back = _distance(family, task, search, waited.statistics).min(-1) < 2 * family.parameters + 16
+    return back & ~rare, rare | (last > NEGLIGIBLE) | waited.escaped | waited.full
 
 
 def dominated(family: Family, task: Task, search: Search) -> Array:
@@ -82,8 +81,8 @@ def dominated(family: Family, task: Task, search: Search) -> Array:
     extreme = family.extreme()
     if extreme is None:
         return jnp.asarray(False)
-    heavy = outweighs(family, task, search.estimate.theta, extreme, jnp.zeros(()))
-    return heavy & (task.entropy > -5 * NEGLIGIBLE)
+    heavy = _log_mass(family, task, search, extreme, jnp.zeros(())) > 0
+    return heavy & (family.sites > MOST_TEMPERED)
 
 
 def departures(family: Family, task: Task, search: Search, melted: Array) -> Array:
