@@ -73,7 +73,7 @@ def review(
     distance = _distance(family, task, search, pushed.statistics[..., -1, :])
     rare = (family.sites <= MOST_TEMPERED) & (distance > 150) & (first + jnp.log(distance) > -3)
     back = _distance(family, task, search, waited.statistics).min(-1) < 2 * family.parameters + 16
-    return back & ~rare, rare | (last > NEGLIGIBLE) | waited.escaped | waited.full
+    return back & ~rare, rare | ~(last < NEGLIGIBLE) | waited.escaped | waited.full
 
 
 def dominated(family: Family, task: Task, search: Search) -> Array:

@@ -40,6 +40,9 @@ class Task(NamedTuple):
     units: Array
     rise: Array
     entropy: Array
+    """Roughly the logarithm of the number of states like those of the latest draws."""
+    order: Array
+    """Its share of the family's bound on it, as judged from the data."""
     precision: Array
 
 
@@ -105,7 +108,8 @@ def begin(
         setbacks=count,
         status=jnp.int32(Code.out_of_budget),
     )
-    task = Task(observed, observed, refuge, units, rise, entropy, precision)
+    order = jnp.clip((entropy + 1) / (family.entropy(state) + 1), 0, 1)
+    task = Task(observed, observed, refuge, units, rise, entropy, order, precision)
     return task, search, state, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
 
 
@@ -193,6 +197,7 @@ def update(
     hopeless = stuck | (search.setbacks >= MOST_SETBACKS) | (search.misses >= MOST_MISSES)
     failure = jnp.where(round_.full.any(), Code.out_of_room, Code.degenerate)
     status = jnp.where((search.status == Code.out_of_budget) & hopeless, failure, search.status)
+    task = task._replace(entropy=task.order * round_.entropy.mean())
     if family.parts()[1] is not None:
         task = task._replace(centre=round_.statistics[..., len(task.observed) :].mean((0, 1)))
     return task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))

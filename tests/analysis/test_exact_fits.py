@@ -78,8 +78,8 @@ def test_a_million_spins_obey_the_mean_field_equation():
 
 
 def test_boundaries_of_small_graphs():
-    assert_fit(jm.fit(TRIANGLES, network("", 6)), [-INF, NAN], 0)
-    assert_fit(jm.fit(TRIANGLES, 1 - np.eye(6)), [NAN, NAN], 0)
+    assert_fit(jm.fit(TRIANGLES, network("", 6)), [-INF, -INF], 0)
+    assert_fit(jm.fit(TRIANGLES, 1 - np.eye(6)), [INF, INF], 0)
     statistics = edges_and_triangles(all_graphs(pairs(6), False))
     free = statistics[statistics[:, 1] == 0, 0]
     ring = jm.fit(TRIANGLES, network("01 12 23 34 45 05"))

@@ -22,13 +22,14 @@ def solve(form, size, target=None):
 
 
 def true_runaway(cone):
-    """Which signs each coordinate takes among the δ with cone δ ≤ 0."""
+    """Which signs each coordinate takes among the δ with cone δ ≤ 0, or takes alone."""
     signs = []
     for aim in np.eye(cone.shape[1]):
         up, down = (
             linprog(-s * aim, cone, 0 * cone[:, 0], bounds=(-1, 1)).fun < -1e-9 for s in (1, -1)
         )
-        signs.append(np.nan if up and down else float(up) - float(down))
+        alone = [sign for sign in (1.0, -1.0) if (sign * cone @ aim).max() <= 1e-12]
+        signs.append([*alone, np.nan][0] if up and down else float(up) - float(down))
     return np.array(signs)
 
 
