@@ -81,7 +81,7 @@ CASES = {
     "sender_receiver": Case(actors, "edges + sender + receiver + mutual"),
     "degree": Case(mesa, "edges + nodematch('Grade') + degree(1:2) + gwdegree(0.5, fixed=TRUE)"),
     "shared_partners": Case(sampson, "edges + mutual + gwesp(0.5, fixed=TRUE, type='OSP')"),
-    "triads": Case(sampson, "edges + mutual + transitive + intransitive"),
+    "triads": Case(sampson, "edges + mutual + balance"),
     "own_term": Case(
         partial(harness.network, "flomarriage"),
         "edges + triangle",

@@ -68,7 +68,7 @@ cases <- list(
   missing_ties = case("incomplete", plus("edges + mutual + nodematch('group')", gwesp)),
   target = case("undirected", plus("edges + nodematch('group')", gwesp), target = c(60, 35, 45)),
   two_mode = case("two_mode", "edges + nodematch('sex') + gwb1dsp(0.5, fixed=TRUE)"),
-  triads = case("dense", "edges + mutual + transitive + intransitive"),
+  triads = case("dense", "edges + mutual + balance + triadcensus(3)"),
   p1 = case("dense", "edges + sender + receiver + mutual")
 )
 
