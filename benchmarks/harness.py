@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import jaxmle as jm
-from jaxmle.analysis.driver import cores
+from jaxmle.analysis.threads import cores
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("JAXMLE_DATA", ROOT.parent / "shared" / "data"))

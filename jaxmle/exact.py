@@ -11,8 +11,8 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.arguments import checked_model, in_order
 from jaxmle.analysis.exact import named, natural, out_of_reach, solved
-from jaxmle.analysis.fit import checked_model, in_order
 from jaxmle.core.errors import InputError
 from jaxmle.core.exact import Census, Form, Logistic
 from jaxmle.core.family import Model, Problem

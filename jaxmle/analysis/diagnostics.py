@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import jax
 import numpy as np
 import pandas as pd
 
 from jaxmle.analysis.ensemble import natural
-from jaxmle.analysis.fit import _observed
 from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Problem
+from jaxmle.core.family import Problem, observed_statistics
 from jaxmle.sampling.diagnostics import effective_size, r_hat
 
 if TYPE_CHECKING:
@@ -20,12 +18,11 @@ if TYPE_CHECKING:
     from jaxmle.analysis.results import Fit
 
 
-def observed_statistics(problem: Problem) -> np.ndarray:
+def matched_statistics(problem: Problem) -> np.ndarray:
     """The statistics that a fit matches. Unknown ties count as absent."""
     if problem.target is not None:
         return np.asarray(problem.target, float)
-    with jax.enable_x64(True):
-        return np.array(_observed(problem.family.parts()[0]))
+    return observed_statistics(problem.family)
 
 
 def by_parameter(fit: "Fit", statistics: np.ndarray) -> np.ndarray:
@@ -81,7 +78,7 @@ def diagnostics(fit: "Fit") -> Diagnostics:
     """The diagnostics of a sampled fit."""
     if fit.outcome.trace is None:
         raise InputError("this fit is exact: it ran no chains, so there are none to diagnose")
-    observed = by_parameter(fit, observed_statistics(fit.problem))
+    observed = by_parameter(fit, matched_statistics(fit.problem))
     if fit.problem.family.parts()[1] is not None:
         observed = np.full_like(observed, np.nan)
     return Diagnostics(fit.problem.parameter_names, by_parameter(fit, fit.outcome.trace), observed)

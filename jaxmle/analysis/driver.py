@@ -1,32 +1,23 @@
-"""Run the solver's step from Python: on all cores, with progress, and ready to stop."""
+"""Run the solver's step from Python, which adds threads, growing arrays and a deadline."""
 
 import math
-import os
-import threading
-import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmle.analysis.progress import Progress
+from jaxmle.analysis.threads import Threads, copies, grouping, started
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
-from jaxmle.core.xla import on_cpu
 from jaxmle.estimation import probes
 from jaxmle.estimation import search as steps
 from jaxmle.estimation.search import Round, Search, Task
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
-
-LEAST_CHAINS = 8
-SLICE = 0.25
-"""Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
 
 
 class Run(NamedTuple):
@@ -56,15 +47,6 @@ class Run(NamedTuple):
         return len(self.groups) * len(self.groups[0].bits.key)
 
 
-def cores() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _copies(state: Any, count: int) -> Any:
-    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), state)
-
-
 @partial(jax.jit, static_argnames=("groups", "size"))
 def _begin(
     seed: Array,
@@ -78,13 +60,11 @@ def _begin(
     key = jax.random.key(seed)
     task, search, start, bits = steps.begin(key, family, target, init, precision, groups * size)
     seeds = [Bits(*(part[k * size : (k + 1) * size] for part in bits)) for k in range(groups)]
-    return task, search, _copies(start, size), seeds
+    return task, search, copies(start, size), seeds
 
 
 _plan = jax.jit(steps.plan, static_argnames="chains")
-_run_chains = jax.jit(steps.run_chains)
 _update = jax.jit(steps.update, static_argnames="optimizer")
-_start = jax.jit(lambda family, size: _copies(family.start(), size), static_argnames="size")
 _probes = jax.jit(probes.probes, static_argnames="chains")
 _review = jax.jit(probes.review)
 _verdict = jax.jit(probes.verdict)
@@ -95,8 +75,7 @@ def begin(
 ) -> Run:
     """A search that has not drawn yet. Call it with float64 on."""
     family = jax.device_put(family)
-    groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() else 1
-    size = max(LEAST_CHAINS // groups, 1)
+    groups, size = grouping()
     task, search, start, seeds = _begin(
         seed, family, target, init, np.float64(precision), groups, size
     )
@@ -105,41 +84,37 @@ def begin(
 
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
     """Go on until there is a verdict or the clock passes `deadline`. Call it with float64 on."""
-    runner = _Runner(deadline, progress)
-    with ThreadPoolExecutor(max(len(run.groups), 2)) as pool:
-        try:
-            while run.status == Code.out_of_budget and not runner.stopped.is_set():
-                run = _round(run, optimizer, runner, pool)
-            if run.status in (Code.converged, Code.boundary):
-                run = _probed(run, runner, pool)
-        finally:
-            runner.stopped.set()
+    with Threads(deadline, progress) as threads:
+        while run.status == Code.out_of_budget and not threads.stopped.is_set():
+            run = _round(run, optimizer, threads)
+        if run.status in (Code.converged, Code.boundary):
+            run = _probed(run, threads)
     return run
 
 
-def _round(run: Run, optimizer: Any, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
+def _round(run: Run, optimizer: Any, threads: Threads) -> Run:
     family, task, search, start, groups = run[:5]
     tuning, intervals = _plan(family, task, search, run.chains)
     if search.restart:
         groups = [Chain(start, group.bits) for group in groups]
     intervals = np.asarray(intervals)
     total = run.chains * int(intervals.sum(dtype=np.int64))
-    runner.progress.begin_round(total)
-    results = list(pool.map(partial(runner.run, family, tuning, intervals), groups))
-    if runner.stopped.is_set():
+    threads.progress.begin_round(total)
+    results = list(threads.map(partial(threads.run, family, tuning, intervals), groups))
+    if threads.stopped.is_set():
         return run
     groups, parts = zip(*results, strict=True)
     round_ = Round(*map(np.concatenate, zip(*parts, strict=True)))
     if round_.full.any() and not round_.escaped.any():
         family = family.enlarged()
-        start = _start(family, run.chains // len(groups))
+        start = started(family, run.chains // len(groups))
         groups = [Chain(start, group.bits) for group in groups]
     else:
         task, search = _update(family, task, search, round_, optimizer)
     return Run(family, task, search, start, groups, round_, run.steps + total * family.cost)
 
 
-def _probed(run: Run, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
+def _probed(run: Run, threads: Threads) -> Run:
     """The run with its final status, once chains have been pushed away and given time to return."""
     family, task, search = run[:3]
     thetas, push, wait = map(np.asarray, _probes(family, task, search, run.chains))
@@ -151,59 +126,21 @@ def _probed(run: Run, runner: "_Runner", pool: ThreadPoolExecutor) -> Run:
         """The draws of one push, and the statistics of a chain that it lost."""
         with jax.enable_x64(True):
             tuning = _plan(family, task, search._replace(psi=thetas[k]), run.chains)[0]
-            chains, pushed = runner.run(
+            chains, pushed = threads.run(
                 family, tuning, push, run.groups[k % len(run.groups)], active
             )
             away = active & ~pushed.escaped & ~pushed.full
             for _ in range(probes.MOST_WAITS):
-                chains, waited = runner.run(family, home, wait, chains, away)
+                chains, waited = threads.run(family, home, wait, chains, away)
                 back, heavy = map(np.asarray, _review(family, task, search, pushed, waited))
                 away &= ~back
                 if not (away & heavy).any():
                     return pushed.statistics, None
             return pushed.statistics, waited.statistics[np.argmax(away & heavy), -1]
 
-    runner.deadline = math.inf  # the estimate is in hand, and this is the lesser part
-    results = list(pool.map(probe, range(3 if run.status == Code.boundary else 2)))
+    threads.deadline = math.inf  # the estimate is in hand, and this is the lesser part
+    results = list(threads.map(probe, range(3 if run.status == Code.boundary else 2)))
     lost = next((state for _, state in results if state is not None), None)
     melted = results[-1][0]
     status = _verdict(family, task, search, lost is not None, melted)
     return run._replace(search=search._replace(status=status), lost=lost, melted=melted)
-
-
-class _Runner:
-    """Takes chains through a round. How it slices the round does not change the draws."""
-
-    def __init__(self, deadline: float, progress: Progress) -> None:
-        self.deadline, self.progress = deadline, progress
-        self.stopped = threading.Event()
-        self.steps_per_slice = 5e4
-
-    def run(
-        self, family: Family, tuning: Any, intervals: np.ndarray, chains: Chain, active: Any = True
-    ) -> Any:
-        """The `active` chains after these intervals, and what they saw; None if it was stopped."""
-        active = np.broadcast_to(active, len(chains.bits.key))[:, None]
-        draw, ends = np.arange(len(intervals)), np.cumsum(intervals, dtype=np.int64)
-        done, slices = 0, []
-        while done < len(intervals):
-            began, before = time.monotonic(), ends[done] - intervals[done]
-            if began > self.deadline or self.stopped.is_set():
-                self.stopped.set()
-                return None
-            upto = max(
-                int(np.searchsorted(ends, before + self.steps_per_slice / family.cost, "right")),
-                done + 1,
-            )
-            part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
-            with jax.enable_x64(True):  # the setting is per thread
-                chains, round_ = _run_chains(family, tuning, chains, part)
-            round_ = Round(*map(np.asarray, round_))
-            slices.append(round_.statistics[:, done:upto])
-            taken, done = int(ends[upto - 1] - before), upto
-            if active.all() and not (round_.escaped | round_.full).any():
-                self.steps_per_slice = (
-                    taken * family.cost * SLICE / max(time.monotonic() - began, 1e-6)
-                )
-            self.progress.advance(taken * len(round_.full))
-        return chains, round_._replace(statistics=np.concatenate(slices, axis=1))

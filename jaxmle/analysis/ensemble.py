@@ -5,28 +5,25 @@ They have the shapes of a fit's chains, and so run the code that the fit compile
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
-from jaxmle.analysis import driver, exact
+from jaxmle.analysis import exact
+from jaxmle.analysis.arguments import checked_seed
 from jaxmle.analysis.progress import Progress
-from jaxmle.core.errors import DegenerateError, InputError, OutOfBudgetError
+from jaxmle.analysis.threads import Threads, grouping, started
+from jaxmle.core.errors import DegenerateError, OutOfBudgetError
 from jaxmle.core.family import Family
-from jaxmle.core.xla import on_cpu
-from jaxmle.estimation.probes import MOST_TEMPERED
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.networks.family import GraphFamily
-from jaxmle.networks.terms.term import DyadicTerm
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
 from jaxmle.sampling.diagnostics import effective_size
-from jaxmle.sampling.tempering import Tempered
+from jaxmle.sampling.tempering import Tempered, temperable
 
 Result = TypeVar("Result")
 
@@ -35,7 +32,6 @@ SETTLED = 5
 MOST_BYTES = 2**32
 """For the states of all chains."""
 
-_sites = jax.jit(lambda family: family.sites)
 _tune = jax.jit(lambda family, eta: family.tune(eta))
 
 
@@ -44,12 +40,6 @@ def natural(family: Family, theta: Any) -> tuple[np.ndarray, np.ndarray]:
     with jax.enable_x64(True):
         eta, jacobian, _ = exact.natural(family, np.asarray(theta, float))
     return eta, jacobian
-
-
-def dyadic(family: GraphFamily) -> np.ndarray:
-    """A mask of the statistics that leave dyads independent."""
-    kinds = [isinstance(term, DyadicTerm) for term in family.terms]
-    return np.repeat(kinds, [term.size for term in family.terms])
 
 
 class Settled(NamedTuple):
@@ -72,14 +62,13 @@ class _SplitError(Exception):
 class Ensemble:
     """A family's chains, which start at its data. `with_ensemble` makes one."""
 
-    def __init__(self, family: Family, seed: Any, pool: ThreadPoolExecutor, runner: Any) -> None:
-        groups = min(1 << (driver.cores() - 1).bit_length(), 32) if on_cpu() else 1
-        size = max(driver.LEAST_CHAINS // groups, 1)
+    def __init__(self, family: Family, seed: Any, threads: Threads) -> None:
+        groups, size = grouping()
         self.chains, self.steps = groups * size, 0
         self._sweep, self._draws = int(family.sweep), draws_per_chain(family, self.chains)
         self.family = jax.device_put(family)
-        self._pool, self._runner, self._tuning = pool, runner, None
-        start = driver._start(self.family, size)
+        self._threads, self._tuning = threads, None
+        start = started(self.family, size)
         if groups * sum(leaf.nbytes for leaf in jax.tree.leaves(start)) > MOST_BYTES:
             raise DegenerateError(
                 "the simulated networks grow too dense to hold in memory. Check the coefficients, "
@@ -90,10 +79,9 @@ class Ensemble:
         self._groups = [Chain(start, Bits(key, zero)) for key in keys]
         self._ties, self._eta = self._most_ties(), np.zeros(0)
         self._pushes: list[np.ndarray] = []
-        small = isinstance(family, GraphFamily) and np.asarray(_sites(self.family)) <= MOST_TEMPERED
-        if isinstance(family, GraphFamily) and small and family.taper is None:
+        if isinstance(family, GraphFamily) and family.taper is None and temperable(self.family):
             offsets = natural(self.family, np.zeros(family.parameters))[0] != 0
-            self._pushes = [offsets | dyadic(family), offsets | ~dyadic(family)]
+            self._pushes = [offsets | family.dyadic, offsets | ~family.dyadic]
 
     @property
     def states(self) -> list[Any]:
@@ -125,11 +113,11 @@ class Ensemble:
     def _advance(self, intervals: np.ndarray, tuning: Any, active: Any = True) -> np.ndarray:
         intervals = np.minimum(intervals, 2**31 - 1).astype(np.int32)
         steps = self.chains * int(intervals.sum(dtype=np.int64))
-        self._runner.progress.begin_round(steps)
+        self._threads.progress.begin_round(steps)
         active = np.broadcast_to(active, self.chains).reshape(len(self._groups), -1)
-        run = partial(self._runner.run, self.family, tuning, intervals)
-        results = list(self._pool.map(run, self._groups, active))
-        if self._runner.stopped.is_set():
+        run = partial(self._threads.run, self.family, tuning, intervals)
+        results = list(self._threads.map(run, self._groups, active))
+        if self._threads.stopped.is_set():
             raise OutOfBudgetError(
                 f"time ran out after {self.steps:,} steps of simulation. Raise `max_time`."
             )
@@ -179,19 +167,14 @@ def with_ensemble(
     work: Callable[[Ensemble], Result], family: Family, seed: int, deadline: float = math.inf
 ) -> Result:
     """The result of `work` on new chains. It starts again if they need room or tempering."""
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    seed = checked_seed(seed)
     if isinstance(family, GraphFamily):
         family = replace(family, most_ties=np.int32(2**31 - 1))
-    with jax.enable_x64(True), Progress(None) as bar, ThreadPoolExecutor(driver.cores()) as pool:
-        runner = driver._Runner(deadline, bar)
-        try:
-            while True:
-                try:
-                    return work(Ensemble(family, seed, pool, runner))
-                except _OutgrownError:
-                    family = family.enlarged()
-                except _SplitError:
-                    family = Tempered(family)
-        finally:
-            runner.stopped.set()
+    with jax.enable_x64(True), Progress(None) as bar, Threads(deadline, bar) as threads:
+        while True:
+            try:
+                return work(Ensemble(family, seed, threads))
+            except _OutgrownError:
+                family = family.enlarged()
+            except _SplitError:
+                family = Tempered(family)

@@ -1,10 +1,7 @@
 """Fit a model to data."""
 
-import math
-import time
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Sized
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any
 
 import jax
@@ -12,16 +9,22 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.analysis import exact, sampled
+from jaxmle.analysis.arguments import (
+    checked_model,
+    checked_seed,
+    deadline_after,
+    in_order,
+    parameters,
+    positive,
+)
 from jaxmle.analysis.driver import Run
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.exact import Form
-from jaxmle.core.family import Model, Problem
+from jaxmle.core.family import Model, Problem, observed_statistics
 
 METHODS = ("auto", "exact", "mcmc")
-
-_observed = jax.jit(lambda family: family.observed(family.start()))
 
 
 def statistics(model: Model, data: Any) -> pd.Series:
@@ -32,8 +35,7 @@ def statistics(model: Model, data: Any) -> pd.Series:
     {'edges': 2.0, 'kstar2': 1.0}
     """
     problem = checked_model(model).summary(data)
-    with jax.enable_x64(True):
-        return pd.Series(np.array(_observed(problem.family)), problem.statistic_names)
+    return pd.Series(observed_statistics(problem.family), problem.statistic_names)
 
 
 def fit(
@@ -70,11 +72,10 @@ def fit(
     >>> jm.fit(jm.ERGM("edges"), jm.Network([], size=50), target=[60]).coef.round(4).to_dict()
     {'edges': -2.9661}
     """
-    deadline = time.monotonic() + _positive("max_time", math.inf if max_time is None else max_time)
-    if not 1e-4 <= _positive("precision", precision) <= 1:
+    deadline = deadline_after(max_time)
+    if not 1e-4 <= positive("precision", precision) <= 1:
         raise InputError(f"precision must lie between 0.0001 and 1, not {precision!r}")
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
-        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+    seed = checked_seed(seed)
     if method not in METHODS:
         hint = suggestion(str(method), METHODS)
         if str(method).lower() == "mple":
@@ -83,7 +84,7 @@ def fit(
     problem = checked_model(model).bind(data)
     start = init
     if init is not None and not isinstance(init, Run):
-        start = in_order("init", init, problem.parameter_names)
+        start = parameters("init", init, problem)
     if target is not None:
         target = _target(target, problem)
     with jax.enable_x64(True):
@@ -96,23 +97,9 @@ def fit(
         raise exact.out_of_reach(problem)
     with jax.enable_x64(True), Progress(progress) as bar:
         if target is not None:
-            problem = model.aim(data, target, int(seed))
-        outcome = sampled.estimate(problem, int(seed), precision, start, optimizer, deadline, bar)
+            problem = model.aim(data, target, seed)
+        outcome = sampled.estimate(problem, seed, precision, start, optimizer, deadline, bar)
     return Fit(model, data, problem, outcome)
-
-
-def checked_model(model: Model) -> Model:
-    """`model`, unless it is something else."""
-    if not isinstance(model, Model):
-        advice = f"jm.ERGM({model!r})" if isinstance(model, str) else "jm.ERGM('edges')"
-        raise InputError(f"the first argument must be a model, such as {advice}")
-    return model
-
-
-def _positive(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not float(value) > 0:
-        raise InputError(f"{name} must be a positive number, not {value!r}")
-    return float(value)
 
 
 def _target(given: Any, problem: Problem) -> np.ndarray:
@@ -136,21 +123,3 @@ def _aimed(
         return problem, problem.exact()
     description = f"{problem.description}; fitted to target statistics"
     return replace(problem, target=target, description=description), form
-
-
-def in_order(argument: str, given: Any, names: Sequence[str]) -> np.ndarray:
-    """A finite number for each name, from a sequence or a mapping."""
-    if isinstance(given, Mapping | pd.Series) and list(given.keys()) != list(names):
-        for name in dict(given):
-            if name not in names:
-                hint = suggestion(str(name), names)
-                raise InputError(f"{argument} names {name!r}, which the model lacks.{hint}")
-        given = [given.get(name, np.nan) for name in names]
-    values = np.atleast_1d(list(given.values()) if isinstance(given, Mapping) else given)
-    if (
-        values.dtype.kind not in "iuf"
-        or values.shape != (len(names),)
-        or not np.isfinite(values).all()
-    ):
-        raise InputError(f"{argument} needs one finite number for each of: {', '.join(names)}")
-    return values.astype(float)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.diagnostics import by_parameter, observed_statistics
+from jaxmle.analysis.diagnostics import by_parameter, matched_statistics
 from jaxmle.analysis.simulation import draw
 from jaxmle.analysis.tables import Table
 from jaxmle.core.errors import InputError, suggestion
@@ -110,7 +110,7 @@ def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> 
     theta, (model, given) = fit.outcome.estimate.theta, fit.problem.family.parts()
     statistics, graphs = draw(model, theta, n, seed)
     if given is None:
-        actual, data = observed_statistics(fit.problem)[None], [network.ties]
+        actual, data = matched_statistics(fit.problem)[None], [network.ties]
     else:
         actual, data = draw(given, theta, n, seed + 1)
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxmle.analysis.diagnostics import by_parameter, observed_statistics
-from jaxmle.analysis.ensemble import Ensemble, dyadic, natural, with_ensemble
-from jaxmle.analysis.fit import _positive
+from jaxmle.analysis.arguments import positive
+from jaxmle.analysis.diagnostics import by_parameter, matched_statistics
+from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
 from jaxmle.core.errors import InputError
 from jaxmle.estimation.exact_curved import supremum
 from jaxmle.estimation.exact_likelihoods import likelihood
@@ -57,7 +57,7 @@ class LikelihoodRatio(NamedTuple):
 def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelihood:
     """See `Fit.log_likelihood`."""
     budget = max(LEAST_BUDGET, 3 * fit.steps) if precision is None else math.inf
-    precision = PRECISION if precision is None else _positive("precision", precision)
+    precision = PRECISION if precision is None else positive("precision", precision)
     if fit.outcome.loglik is not None:
         return LogLikelihood(fit.outcome.loglik)
     problem, (model, given) = fit.problem, fit.problem.family.parts()
@@ -69,8 +69,8 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
         exact = likelihood(form, eta, float(model.observations), problem.target)
         return LogLikelihood(float(exact.value(0 * eta)))
 
-    observed = observed_statistics(problem)
-    is_dyadic = dyadic(model)
+    observed = matched_statistics(problem)
+    is_dyadic = model.dyadic
     infinite = np.abs(eta) >= INFINITY
     eta = np.where(infinite & ~is_dyadic, np.sign(eta) * FAR, eta)
     if _countable(model):
@@ -98,13 +98,13 @@ def _independent_fit(fit: "Fit", family: GraphFamily) -> np.ndarray:
     """η at the MLE of the dyadic terms alone. From there the path stays close to the data."""
     eta, jacobian = natural(family, fit.outcome.estimate.theta)
     offsets, basis = (
-        dyadic(family) * natural(family, np.zeros(fit.df))[0],
+        family.dyadic * natural(family, np.zeros(fit.df))[0],
         jacobian[:, family.independent],
     )
     rows = independent_rows(family, alike_nodes(family), fit._network("loglik").unknown)
     form, size = logistic(rows, family.empty), basis.shape[1]
     if form is None or not size:
-        return dyadic(family) * eta
+        return family.dyadic * eta
 
     def tangent(theta: np.ndarray) -> Any:
         return likelihood(form, offsets + basis @ theta, 1, fit.problem.target).transformed(basis)
@@ -122,7 +122,7 @@ def _path(
     seed: int,
 ) -> Integral:
     """log E₀ exp(U), along the straight line from `origin` to `eta`. A taper grows along it."""
-    shift, taper, observed = eta - origin, family.taper, observed_statistics(fit.problem)
+    shift, taper, observed = eta - origin, family.taper, matched_statistics(fit.problem)
 
     def energy(statistics: np.ndarray) -> np.ndarray:
         linear = (statistics - observed) @ shift

@@ -14,10 +14,7 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation.local import Estimate
-from jaxmle.estimation.probes import MOST_TEMPERED
-from jaxmle.sampling.tempering import Tempered
-
-_sites = jax.jit(lambda family: family.sites)
+from jaxmle.sampling.tempering import Tempered, temperable
 
 
 def estimate(
@@ -37,7 +34,7 @@ def estimate(
     run = driver.finish(run, optimizer, deadline, progress)
     direction = recession(run)
     unsettled = run.status == Code.degenerate or direction is None
-    if unsettled and _sites(run.family) <= MOST_TEMPERED:
+    if unsettled and temperable(run.family):
         hotter = driver.begin(
             Tempered(run.family), seed, problem.target, np.asarray(run.task.refuge), precision
         )

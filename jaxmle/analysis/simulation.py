@@ -1,7 +1,6 @@
 """Draw data from a model."""
 
 import math
-import time
 from numbers import Integral
 from typing import Any
 
@@ -9,8 +8,8 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.arguments import checked_model, deadline_after, parameters
 from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
-from jaxmle.analysis.fit import _positive, checked_model, in_order
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Family, Model, Problem
 from jaxmle.networks.convert import as_network
@@ -51,10 +50,7 @@ def simulate(
     0.5
     """
     problem = checked_model(model).bind(data)
-    if isinstance(coef, pd.Series):  # a fit's `coef` lists the offsets too
-        offsets = {problem.names[k]: value for k, value in problem.offsets.items()}
-        coef = coef[[offsets.get(name) != value for name, value in coef.items()]]
-    theta = in_order("coef", coef, problem.parameter_names)
+    theta = parameters("coef", coef, problem)
     return simulated(model, data, problem, theta, n, seed, output, max_time)
 
 
@@ -71,7 +67,7 @@ def simulated(
     """`simulate`, for a problem that is at hand."""
     if output not in OUTPUTS:
         raise InputError(f"output is one of {OUTPUTS}.{suggestion(str(output), OUTPUTS)}")
-    deadline = time.monotonic() + _positive("max_time", math.inf if max_time is None else max_time)
+    deadline = deadline_after(max_time)
     family = problem.family.parts()[0]
     # A curved term's chains track other statistics than those that users know.
     plain = output == "statistics" and family.linear.all()

@@ -93,7 +93,7 @@ def _evidence(problem: Problem, run: Run) -> str:
     if run.melted is not None and _dominated(run.family, run.task, run.search):
         return (
             f"at {at}, chains stay near the data for a while, but nearly all the mass is at about "
-            f"{against_data(np.round(run.family.extreme()))}."
+            f"{against_data(np.asarray(run.family.extreme()).round())}."
         )
     if run.melted is not None:
         return f"at {at}, chains that start at the data cannot get away from them to other states."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -135,6 +136,15 @@ class Family(eqx.Module):
     def enlarged(self) -> "Family":
         """The same family with more room in its states."""
         return self
+
+
+_observed = jax.jit(lambda family: family.observed(family.start()))
+
+
+def observed_statistics(family: Family) -> np.ndarray:
+    """The statistics of a family's data, in float64 on the host."""
+    with jax.enable_x64(True):
+        return np.array(_observed(family))
 
 
 @dataclass(frozen=True)

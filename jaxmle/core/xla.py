@@ -16,6 +16,8 @@ from jax.custom_batching import sequential_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.typing import ArrayLike
 
+Held = Any
+"""An array in a pytree: NumPy's on the host, and JAX's in compiled code."""
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -109,16 +111,16 @@ def once(value: Value) -> Value:
 
 
 class Write(NamedTuple):
-    """`array[index] = value`, worked out in one step and done at the start of the next."""
+    """`array[position] = value`, worked out in one step and done at the start of the next."""
 
     value: Array
-    index: tuple[Array, ...]
+    position: tuple[Array, ...]
 
 
 def written(array: Array, writes: Sequence[Write]) -> Array:
     """The array after these writes, in order."""
     for write in writes:
-        array = put(array, write.value, *write.index)
+        array = put(array, write.value, *write.position)
     return once(array)
 
 

@@ -92,7 +92,7 @@ def limits(cone: np.ndarray, inside: np.ndarray, coefficients: np.ndarray) -> np
     # A coefficient that is itself a side of the cone needs no linear program.
     for k in np.flatnonzero([(cone @ aim).max() < 1 - 1e-14 for aim in against]):
         if against[k] @ _furthest(cone, against[k]) > SLACK:
-            signs[k] = _sign_alone(cone, coefficients, k)
+            signs[k] = _sign_alone(cone, coefficients, int(k))
     return signs
 
 

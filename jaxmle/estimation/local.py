@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmle.core.family import Family
+from jaxmle.core.xla import Held
 from jaxmle.estimation.likelihood import efficiency, log_likelihood_ratio, log_weights, samples
 from jaxmle.estimation.maximise import first_order, newton
 from jaxmle.sampling.chains import Draws
@@ -17,10 +18,10 @@ LEAST_EFFICIENCY = 0.25
 
 
 class Estimate(NamedTuple):
-    theta: Array
-    cov: Array
+    theta: Held
+    cov: Held
     """The inverse of the Fisher information."""
-    mc_cov: Array
+    mc_cov: Held
     """The covariance of `theta` over repeated runs on the same data."""
 
     def inaccuracy(self) -> Array:

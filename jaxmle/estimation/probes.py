@@ -15,12 +15,11 @@ from jaxmle.core.status import Code
 from jaxmle.estimation.local import resolution
 from jaxmle.estimation.search import Round, Search, Task, draws_per_chain
 from jaxmle.sampling.chains import spread
+from jaxmle.sampling.tempering import temperable
 
 FORCE = 30.0
 """What a push adds to the log-odds of a site, or takes from it."""
 MOST_WAITS = 40
-MOST_TEMPERED = 128
-"""The sites of the largest model whose modes tempering joins within seconds."""
 NEGLIGIBLE = -10.0
 """The logarithm of the share of the mass that a distant mode may hold."""
 
@@ -54,7 +53,9 @@ def _distance(family: Family, task: Task, search: Search, statistics: Array) -> 
     return distance + 1e3 * (((scores @ search.flat) ** 2).sum(-1) > 1e-4)
 
 
-def _log_mass(family: Family, task: Task, search: Search, statistics: Array, entropy: Array) -> Array:
+def _log_mass(
+    family: Family, task: Task, search: Search, statistics: Array, entropy: Array
+) -> Array:
     """Of exp(`entropy`) states with these statistics, relative to the states like the data."""
     centred = statistics[..., : len(task.observed)] - task.centre
     return centred @ family.natural(search.estimate.theta) + entropy - task.entropy
@@ -68,10 +69,10 @@ def review(
         _log_mass(family, task, search, round_.statistics[..., -1, :], round_.entropy)
         for round_ in (pushed, waited)
     )
-    # In a small model the bound on the mass is tight. A mode that is soon left again can then be
-    # seen to add much to the variance, while too rare for the chains to have weighed it.
+    # In a small model the bound on the mass is tight. A mode that is soon left again can then
+    # be seen to add much to the variance, while too rare for the chains to have weighed it.
     distance = _distance(family, task, search, pushed.statistics[..., -1, :])
-    rare = (family.sites <= MOST_TEMPERED) & (distance > 150) & (first + jnp.log(distance) > -3)
+    rare = temperable(family) & (distance > 150) & (first + jnp.log(distance) > -3)
     back = _distance(family, task, search, waited.statistics).min(-1) < 2 * family.parameters + 16
     return back & ~rare, rare | ~(last < NEGLIGIBLE) | waited.escaped | waited.full
 
@@ -82,7 +83,7 @@ def dominated(family: Family, task: Task, search: Search) -> Array:
     if extreme is None:
         return jnp.asarray(False)
     heavy = _log_mass(family, task, search, extreme, jnp.zeros(())) > 0
-    return heavy & (family.sites > MOST_TEMPERED)
+    return heavy & ~temperable(family)
 
 
 def departures(family: Family, task: Task, search: Search, melted: Array) -> Array:

@@ -14,7 +14,7 @@ from jax import Array
 
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
-from jaxmle.core.xla import bucket, choose
+from jaxmle.core.xla import Held, bucket, choose
 from jaxmle.estimation.local import Estimate, Local, examine
 from jaxmle.estimation.start import start
 from jaxmle.estimation.strides import Stride, first_stride, overshot, retreat, stride
@@ -39,11 +39,11 @@ class Task(NamedTuple):
     refuge: Array
     units: Array
     rise: Array
-    entropy: Array
+    entropy: Held
     """Roughly the logarithm of the number of states like those of the latest draws."""
     order: Array
     """Its share of the family's bound on it, as judged from the data."""
-    precision: Array
+    precision: Held
 
 
 class Search(NamedTuple):
@@ -73,10 +73,10 @@ class Search(NamedTuple):
 class Round(NamedTuple):
     """What the chains saw in a round. Each array has the chains along its first axis."""
 
-    statistics: Array
-    escaped: Array
-    full: Array
-    entropy: Array
+    statistics: Held
+    escaped: Held
+    full: Held
+    entropy: Held
 
 
 def begin(
@@ -116,9 +116,6 @@ def begin(
 def draws_per_chain(family: Family, chains: int) -> int:
     """A round has many more draws than parameters, and enough for the default precision."""
     return bucket(max(2048, 16 * family.parameters) // chains, 16)
-
-
-_draws = draws_per_chain
 
 
 def _interval(family: Family, task: Task, search: Search, chains: int) -> Array:

@@ -63,8 +63,8 @@ def _solve(
     found = (search.status == Code.converged) | (search.status == Code.boundary)
     lost, melted = _probe(family, task, search, ensemble, found)
     status = jnp.where(found, probes.verdict(family, task, search, lost, melted), search.status)
-    numbers = (jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate)
-    return Solution(*numbers, Status(status))  # type: ignore[call-arg]
+    theta, cov, mc_cov = (jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate)
+    return Solution(theta, cov, mc_cov, Status(status))
 
 
 def _probe(

@@ -46,4 +46,4 @@ def anneal(family: GraphFamily, target: np.ndarray, seed: int) -> np.ndarray:
             if family.layout.ties > MOST_TIES:
                 raise InputError(f"the target needs a network of more than {MOST_TIES:,} ties")
             family, states, stage = family.enlarged(), None, 0
-    return ties_of(states)[0]
+    return ties_of(draws.states)[0]

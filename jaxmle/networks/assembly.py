@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Family
+from jaxmle.core.family import Family, observed_statistics
 from jaxmle.core.xla import native, padded
 from jaxmle.networks.coefficients import Free, Offset
 from jaxmle.networks.family import GraphFamily
-from jaxmle.networks.graphs.graph import Dyad
+from jaxmle.networks.graphs.graph import Dyad, Graph
 from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.network import Network
 from jaxmle.networks.rules import Across, DyadicRule, Listed, Rule
@@ -21,10 +21,8 @@ from jaxmle.networks.samplers.sampler import GraphSampler
 from jaxmle.networks.taper import Taper
 from jaxmle.networks.terms.catalogue import Built
 from jaxmle.networks.terms.engines import Constant
-from jaxmle.networks.terms.term import DyadicTerm, evaluate
+from jaxmle.networks.terms.term import Dyad, evaluate
 from jaxmle.sampling.incomplete import Incomplete
-
-_observed = jax.jit(lambda family: family.observed(family.start()))
 
 
 def assemble(
@@ -81,8 +79,7 @@ def tapered(
             "there is nothing to taper: a taper acts on dyad-dependent terms, such as triangle, "
             "that are neither offsets nor curved"
         )
-    with jax.enable_x64(True):
-        centre = np.array(_observed(family)) if target is None else target
+    centre = observed_statistics(family) if target is None else target
     mask = np.repeat(held, [len(part.names) for part in built])
     return replace(family, taper=Taper(centre, mask / (width**2 * np.maximum(np.abs(centre), 1))))
 
@@ -99,7 +96,7 @@ def check_offsets(family: GraphFamily, built: Sequence[Built], network: Network)
     signs = np.where(np.isinf(eta), np.sign(eta), 0)
     with jax.enable_x64(True):
         against = np.asarray(_tie_changes(family))[: len(network.ties)] * signs < 0
-        observed = np.asarray(_observed(family))
+    observed = observed_statistics(family)
     for k in np.flatnonzero(signs):
         if against[:, k].any():
             tail, head = network.labels[network.ties[against[:, k].argmax()]]
@@ -114,7 +111,7 @@ def check_offsets(family: GraphFamily, built: Sequence[Built], network: Network)
 @jax.jit
 def _tie_changes(family: GraphFamily) -> jax.Array:
     @native
-    def changes(family: GraphFamily, graph: jax.Array) -> jax.Array:
+    def changes(family: GraphFamily, graph: Graph) -> jax.Array:
         def change(tie: jax.Array) -> jax.Array:
             return family.joined(
                 evaluate(family.terms, graph, Dyad(tie[0], tie[1], jnp.int32(1)))[0]

@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmle.core.xla import Held
+
 INFINITY = 1e18
 """Stands for an infinite offset, so that 0 · ∞ = 0."""
 
@@ -44,7 +46,7 @@ class Free(Link):
 class Offset(Link):
     """η is given. NaN marks a value that is yet to be given."""
 
-    eta: Array
+    eta: Held
 
     @property
     def origin(self) -> np.ndarray:
@@ -57,8 +59,8 @@ class Offset(Link):
 class Decay(Link):
     """η = θ₁ (1 − exp(−θ₂))^power, for each of `whole` powers 0, 1, ... and then `further` ones."""
 
-    start: Array
-    further: Array
+    start: Held
+    further: Held
     whole: int = eqx.field(static=True)
 
     @property

@@ -128,7 +128,7 @@ def numbers(value: Any, what: str) -> np.ndarray:
         if isinstance(value, pd.DataFrame):
             value = value.astype(float)
         if np.ma.isMaskedArray(value):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         array = np.asarray(value)
         return array if array.dtype.kind in "biuf" else array.astype(object).astype(float)
     except (TypeError, ValueError) as error:

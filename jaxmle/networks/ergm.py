@@ -163,7 +163,7 @@ def _with_offsets(built: Sequence[Built], given: Sequence[float]) -> list[Built]
     for part in built:
         if isinstance(part.link, Offset):
             eta = np.array(part.link.eta)
-            for k in np.flatnonzero(np.isnan(eta)):
+            for k in np.flatnonzero(np.isnan(eta)).tolist():
                 names.append(part.names[k])
                 eta[k] = left.pop(0) if left else np.nan
             part = part._replace(link=Offset(eta))

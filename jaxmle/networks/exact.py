@@ -10,7 +10,6 @@ from jaxmle.networks.network import Network
 from jaxmle.networks.rules import DyadicRule
 from jaxmle.networks.samplers.birth_death import BirthDeath
 from jaxmle.networks.samplers.glauber import Glauber
-from jaxmle.networks.terms.term import DyadicTerm
 
 MOST_CLASSES = 6000
 """Their pairs take a few seconds to go through."""
@@ -27,7 +26,7 @@ def exact_form(family: GraphFamily, network: Network) -> Form | None:
         return None
     if not all(isinstance(rule, DyadicRule) for rule in family.rules):
         return None
-    if family.taper is not None or not all(isinstance(term, DyadicTerm) for term in family.terms):
+    if family.taper is not None or not family.dyadic.all():
         return enumerated(family, network)
     classes = alike_nodes(family)
     if np.count_nonzero(classes.size) > MOST_CLASSES:
@@ -41,10 +40,7 @@ def independent_log_normaliser(family: GraphFamily, eta: np.ndarray) -> float:
     `eta` has an entry for every statistic. Ties that the rules freeze count towards s.
     """
     eta = np.asarray(eta, float)
-    dyadic = [isinstance(term, DyadicTerm) for term in family.terms]
-    total = (eta * np.asarray(family.empty))[
-        np.repeat(dyadic, [t.size for t in family.terms])
-    ].sum()
+    total = (eta * np.asarray(family.empty))[family.dyadic].sum()
     for rows in independent_rows(family, alike_nodes(family), np.zeros((0, 2), int)):
         log_odds = (eta[rows.columns] * rows.values).sum(1)
         total += np.where(

@@ -13,7 +13,7 @@ from jax import Array, lax
 from jax.scipy.special import entr
 
 from jaxmle.core.family import Conditionals, Family
-from jaxmle.core.xla import get, native, repeat
+from jaxmle.core.xla import Held, get, native, repeat
 from jaxmle.networks.coefficients import INFINITY, Link
 from jaxmle.networks.graphs.graph import Dyad, Graph
 from jaxmle.networks.graphs.layout import Layout
@@ -34,13 +34,13 @@ class GraphFamily(Family):
     """One for each term."""
     rules: tuple[Rule, ...]
     taper: Taper | None
-    empty: Array
+    empty: Held
     """The statistics of the graph without ties."""
-    nodes: Array
+    nodes: Held
     ties: Array
     """The data: the first `tie_count` rows are pairs of nodes."""
-    tie_count: Array
-    most_ties: Array
+    tie_count: Held
+    most_ties: Held
     """A chain with more ties than this has run away from the data."""
     classes: Classes
     births: Births
@@ -69,6 +69,12 @@ class GraphFamily(Family):
     def independent(self) -> np.ndarray:
         dyadic = [isinstance(term, DyadicTerm) for term in self.terms]
         return np.repeat(dyadic, [len(link.linear) for link in self.links])
+
+    @property
+    def dyadic(self) -> np.ndarray:
+        """A mask of the statistics that leave dyads independent."""
+        dyadic = [isinstance(term, DyadicTerm) for term in self.terms]
+        return np.repeat(dyadic, [term.size for term in self.terms])
 
     @property
     def words(self) -> int:
@@ -152,7 +158,7 @@ class GraphFamily(Family):
 
     def extreme(self) -> Array | None:
         """Nearly the complete graph's statistics: the mean change over all densities, per dyad."""
-        if self.rules or self.taper is not None or getattr(self.sampler, "keeps_counts", False):
+        if self.rules or self.taper is not None or self.sampler.keeps_counts:
             return None
         # A lattice of five evenly spread coordinates: three nodes, the density and the dice.
         points = (np.arange(0.5, 610)[:, None] * [89, 233, 377, 1, 144] / 610) % 1

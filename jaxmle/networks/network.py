@@ -248,7 +248,7 @@ class Network:
             facts.append("directed" if self.directed else "undirected")
         else:
             facts.append(f"two-mode {self.first_mode.sum()} by {(~self.first_mode).sum()}")
-        held = {"attributes": self._attributes, "covariates": self._covariates}
+        held: dict[str, Any] = {"attributes": self._attributes, "covariates": self._covariates}
         names = "".join(f"; {kind}: {', '.join(each)}" for kind, each in held.items() if each)
         return f"Network({', '.join(facts)}{names})"
 
@@ -386,7 +386,7 @@ def _nodes(
     if size is not None:
         return pd.RangeIndex(size)
     named = pd.unique(np.concatenate(pairs).ravel()).tolist()
-    column = next(iter(attributes.values()), None)
+    column: Any = next(iter(attributes.values()), None)
     if isinstance(column, Mapping | pd.Series):
         return node_labels(column.keys())
     if np.ndim(column) and not any(isinstance(label, str) for label in named):

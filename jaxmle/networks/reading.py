@@ -23,7 +23,7 @@ def ties_of(states: GraphState) -> list[np.ndarray]:
     rows, lengths = np.array(graph.rows), np.array(graph.degrees)
     for array, writes in zip((rows, lengths), states.pending, strict=False):
         for write in writes:
-            array[np.arange(len(array)), *map(np.asarray, write.index)] = write.value
+            array[np.arange(len(array)), *map(np.asarray, write.position)] = write.value
     outgoing = slice(None, None, 1 + directed)
     found = []
     for row, degree in zip(rows[:, outgoing], lengths[:, outgoing], strict=True):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmle.core.xla import bucket, get, padded, repeat
+from jaxmle.core.xla import Held, bucket, get, padded, repeat
 from jaxmle.networks.graphs.graph import Dyad, Graph
 
 
@@ -55,10 +55,10 @@ class Listed(DyadicRule):
 
     blockwise: ClassVar[bool] = False
 
-    starts: Array
+    starts: Held
     """The dyads of node i are i → `heads[starts[i]:starts[i + 1]]`, in ascending order."""
     heads: Array
-    free: Array
+    free: Held
 
     @staticmethod
     def of(dyads: np.ndarray, nodes: int, free: bool) -> "Listed":

@@ -3,12 +3,14 @@
 import equinox as eqx
 from jax import Array
 
+from jaxmle.core.xla import Held
+
 
 class Taper(eqx.Module):
     """Multiplies a graph's probability by exp(−Σ strength · (s − centre)²)."""
 
-    centre: Array
-    strength: Array
+    centre: Held
+    strength: Held
 
     def log_weight(self, statistics: Array) -> Array:
         return -(self.strength * (statistics - self.centre) ** 2).sum(-1)

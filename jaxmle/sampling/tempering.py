@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmle.core.family import Family
 from jaxmle.core.xla import get
 from jaxmle.sampling.bits import Bits, uniform
 from jaxmle.sampling.chains import Chain, advance
@@ -16,6 +17,13 @@ HEAT = np.linspace(1, 0, 12) ** 2
 """The share of θ at each rung of the ladder."""
 STEPS = 64
 """Of each replica, between swaps."""
+MOST_SITES = 128
+
+
+@jax.jit
+def temperable(family: Family) -> Array:
+    """Whether the model is so small that tempering joins its modes within seconds."""
+    return family.sites <= MOST_SITES
 
 
 class Ladder(NamedTuple):

@@ -84,7 +84,7 @@ class BitRows(Graph):
 
         flags = bit(jnp.arange(self.rows.shape[1], dtype=jnp.int32))
         occupied = jnp.where(words() != 0, flags, 0).sum(dtype=jnp.uint32)
-        return repeat_while(lambda carry: carry[0] != 0, visit, (occupied, np.uint32(0), zero))[2]
+        return repeat_while(lambda carry: carry[0] != 0, visit, (occupied, jnp.uint32(0), zero))[2]
 
     def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
         row = self._row(i, side)

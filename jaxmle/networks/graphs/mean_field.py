@@ -1,12 +1,12 @@
 """A stand-in for a large random graph, in which every count is its expectation."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmle.core.xla import Write
 from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Value
 
 
@@ -54,7 +54,8 @@ class MeanField(Graph):
     ) -> Value:
         return jax.tree.map(lambda value: self._count(*path) * value, function(self.witness))
 
-    def _unwritable(self, *arguments: Any) -> Any:
+    def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
         raise TypeError("no chain runs on a mean-field graph")
 
-    pick = _entry = _unwritable
+    def _entry(self, row: Array, k: Array, sign: Array) -> Write:
+        raise TypeError("no chain runs on a mean-field graph")

@@ -1,7 +1,7 @@
 """What all Markov chains on graphs have in common."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -51,6 +51,9 @@ def dyad_of(graph: Graph, i: Array, j: Array) -> Dyad:
 
 class GraphSampler(eqx.Module):
     """A transition that leaves an ERGM invariant."""
+
+    keeps_counts: ClassVar[bool] = False
+    """Whether it keeps a constraint that ties dyads together, such as the number of ties."""
 
     @property
     def words(self) -> int:

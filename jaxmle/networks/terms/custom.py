@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.errors import InputError
-from jaxmle.core.xla import padded
+from jaxmle.core.xla import Held, padded
 from jaxmle.networks.attributes import numbers_or_codes
 from jaxmle.networks.formula import source
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path
@@ -18,7 +18,7 @@ from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import check_count, flag, numbers
 from jaxmle.networks.terms.catalogue import Built, named
 from jaxmle.networks.terms.plain_loops import in_plain_loops
-from jaxmle.networks.terms.term import Held, Part, Term
+from jaxmle.networks.terms.term import Part, Term
 
 MOST_NODES = 256
 """For a function of the adjacency matrix, which every proposal builds."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -11,9 +11,6 @@ from jax import Array
 
 from jaxmle.core.xla import get, once, put
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path
-
-Held = Any
-"""An array in a term: NumPy's when the term is built, and JAX's when it runs."""
 
 
 class At(NamedTuple):

@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.core.xla import get
+from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side, Value
-from jaxmle.networks.terms.term import At, Held, Part, Term, evaluate
+from jaxmle.networks.terms.term import At, Part, Term, evaluate
 
 
 class Sum(Term):

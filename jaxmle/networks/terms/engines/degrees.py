@@ -6,9 +6,9 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.core.xla import get
+from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
-from jaxmle.networks.terms.term import At, Held, Part, Term
+from jaxmle.networks.terms.term import At, Part, Term
 
 
 class Degree(Term):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import equinox as eqx
 import jax.numpy as jnp
 
-from jaxmle.core.xla import get
+from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import Dyad, Graph
-from jaxmle.networks.terms.term import At, DyadicTerm, Held, Part, Term
+from jaxmle.networks.terms.term import At, DyadicTerm, Part, Term
 
 
 class Mutual(Term):

@@ -6,9 +6,9 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.core.xla import choose, get
+from jaxmle.core.xla import Held, choose, get
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
-from jaxmle.networks.terms.term import At, Held, Part, Shared, Term
+from jaxmle.networks.terms.term import At, Part, Shared, Term
 
 
 class Triangles(Term):

@@ -8,9 +8,9 @@ import equinox as eqx
 import numpy as np
 from jax import Array
 
-from jaxmle.core.xla import get
+from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import Dyad, Graph, Path, Side
-from jaxmle.networks.terms.term import Held, Part, Term
+from jaxmle.networks.terms.term import Part, Term
 
 DIRECTED_TYPES = {
     "003": "",

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmle.core.xla import get
+from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import Side
-from jaxmle.networks.terms.term import At, DyadicTerm, Held
+from jaxmle.networks.terms.term import At, DyadicTerm
 
 SIGN_ACTIONS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda x: x,

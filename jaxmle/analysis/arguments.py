@@ -1,0 +1,66 @@
+"""Checks of the arguments that the everyday functions share."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxmle.core.errors import InputError, suggestion
+from jaxmle.core.family import Model, Problem
+
+
+def checked_model(model: Model) -> Model:
+    """`model`, unless it is something else."""
+    if not isinstance(model, Model):
+        advice = f"jm.ERGM({model!r})" if isinstance(model, str) else "jm.ERGM('edges')"
+        raise InputError(f"the first argument must be a model, such as {advice}")
+    return model
+
+
+def positive(name: str, value: Any) -> float:
+    """`value`, unless it is anything but a number above zero."""
+    if not isinstance(value, Real) or not float(value) > 0:
+        raise InputError(f"{name} must be a positive number, not {value!r}")
+    return float(value)
+
+
+def checked_seed(seed: Any) -> int:
+    """`seed`, unless it cannot seed a generator."""
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
+        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+    return int(seed)
+
+
+def deadline_after(max_time: float | None) -> float:
+    """The reading of `time.monotonic` at which `max_time` seconds are up."""
+    return time.monotonic() + positive("max_time", math.inf if max_time is None else max_time)
+
+
+def in_order(argument: str, given: Any, names: Sequence[str]) -> np.ndarray:
+    """A finite number for each name, from a sequence or a mapping."""
+    if isinstance(given, Mapping | pd.Series) and list(given.keys()) != list(names):
+        for name in dict(given):
+            if name not in names:
+                hint = suggestion(str(name), names)
+                raise InputError(f"{argument} names {name!r}, which the model lacks.{hint}")
+        given = [given.get(name, np.nan) for name in names]
+    values = np.atleast_1d(list(given.values()) if isinstance(given, Mapping) else given)
+    if (
+        values.dtype.kind not in "iuf"
+        or values.shape != (len(names),)
+        or not np.isfinite(values).all()
+    ):
+        raise InputError(f"{argument} needs one finite number for each of: {', '.join(names)}")
+    return values.astype(float)
+
+
+def parameters(argument: str, given: Any, problem: Problem) -> np.ndarray:
+    """θ from coefficients in order or by name. A fit's `coef`, which lists offsets too, will do."""
+    if isinstance(given, pd.Series):
+        offsets = {problem.names[k]: value for k, value in problem.offsets.items()}
+        given = given[[offsets.get(name) != value for name, value in given.items()]]
+    return in_order(argument, given, problem.parameter_names)

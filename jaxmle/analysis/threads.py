@@ -1,0 +1,89 @@
+"""Advance groups of chains from Python: on all cores, with progress, and ready to stop."""
+
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxmle.analysis.progress import Progress
+from jaxmle.core.family import Family
+from jaxmle.core.xla import on_cpu
+from jaxmle.estimation.search import Round, run_chains
+from jaxmle.sampling.chains import Chain
+
+LEAST_CHAINS = 8
+SLICE = 0.25
+"""Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def grouping() -> tuple[int, int]:
+    """The number of groups, one for each thread, and of chains in each."""
+    groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() else 1
+    return groups, max(LEAST_CHAINS // groups, 1)
+
+
+def copies(state: Any, count: int) -> Any:
+    """A batch of equal states."""
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), state)
+
+
+started = jax.jit(lambda family, size: copies(family.start(), size), static_argnames="size")
+"""The states of one group at the data."""
+_run_chains = jax.jit(run_chains)
+
+
+class Threads:
+    """Takes chains through a round. How it slices the round does not change the draws."""
+
+    def __init__(self, deadline: float, progress: Progress) -> None:
+        self.deadline, self.progress = deadline, progress
+        self.stopped = threading.Event()
+        self.steps_per_slice = 5e4
+        self._pool = ThreadPoolExecutor(max(grouping()[0], 2))
+        self.map = self._pool.map
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stopped.set()
+        self._pool.shutdown()
+
+    def run(
+        self, family: Family, tuning: Any, intervals: np.ndarray, chains: Chain, active: Any = True
+    ) -> Any:
+        """The `active` chains after these intervals, and what they saw; None if it was stopped."""
+        active = np.broadcast_to(active, len(chains.bits.key))[:, None]
+        draw, ends = np.arange(len(intervals)), np.cumsum(intervals, dtype=np.int64)
+        done, slices = 0, []
+        while done < len(intervals):
+            began, before = time.monotonic(), ends[done] - intervals[done]
+            if began > self.deadline or self.stopped.is_set():
+                self.stopped.set()
+                return None
+            upto = max(
+                int(np.searchsorted(ends, before + self.steps_per_slice / family.cost, "right")),
+                done + 1,
+            )
+            part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
+            with jax.enable_x64(True):  # the setting is per thread
+                chains, round_ = _run_chains(family, tuning, chains, part)
+            round_ = Round(*map(np.asarray, round_))
+            slices.append(round_.statistics[:, done:upto])
+            taken, done = int(ends[upto - 1] - before), upto
+            if active.all() and not (round_.escaped | round_.full).any():
+                self.steps_per_slice = (
+                    taken * family.cost * SLICE / max(time.monotonic() - began, 1e-6)
+                )
+            self.progress.advance(taken * len(round_.full))
+        return chains, round_._replace(statistics=np.concatenate(slices, axis=1))
