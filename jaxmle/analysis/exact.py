@@ -28,7 +28,7 @@ def out_of_reach(problem: Problem) -> InputError:
 def estimate(problem: Problem, form: Form) -> Outcome:
     """The maximum likelihood estimate for the data, or for the problem's target."""
     found = solved(problem.family, form, problem.parameter_names, problem.target)
-    errors = Estimate(found.theta, found.cov, np.zeros_like(found.cov))  # type: ignore[arg-type]
+    errors = Estimate(found.theta, found.cov, np.zeros_like(found.cov))
     return Outcome(errors, found.runaway, loglik=float(found.value))
 
 

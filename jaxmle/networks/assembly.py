@@ -21,7 +21,7 @@ from jaxmle.networks.samplers.sampler import GraphSampler
 from jaxmle.networks.taper import Taper
 from jaxmle.networks.terms.catalogue import Built
 from jaxmle.networks.terms.engines import Constant
-from jaxmle.networks.terms.term import Dyad, evaluate
+from jaxmle.networks.terms.term import DyadicTerm, evaluate
 from jaxmle.sampling.incomplete import Incomplete
 
 
