@@ -52,6 +52,9 @@ def fit(
         list[str] | None, _option("NAME=FILE", "A dyadic covariate for edgecov. May be repeated.")
     ] = None,
     constraints: Annotated[str | None, _option("TERMS", "Such as 'bd(maxout=4)'.")] = None,
+    taper: Annotated[
+        float | None, _option("NUMBER", "Taper a degenerate model. Smaller is tighter; try 1.")
+    ] = None,
     seed: Annotated[int, _option("INTEGER", "The same seed gives the same result.")] = 0,
     precision: Annotated[
         float, _option("NUMBER", "The largest Monte Carlo error, in standard errors.")
@@ -109,7 +112,7 @@ def fit(
         given = {name: value for name, value in reading.items() if value is not None}
         network = jm.read_network(edges, covariates=_named_files(covariate or []), **given)
     with _plain_messages(as_json):
-        model = jm.ERGM(formula, constraints=constraints)
+        model = jm.ERGM(formula, constraints=constraints, taper=taper)
         result = jm.fit(model, network, seed=seed, precision=precision, max_time=max_time)
         typer.echo(_json(result) if as_json else str(result))
 
