@@ -65,8 +65,9 @@ def with_absentees() -> Any:
     )
 
 
-def southern_women() -> Any:
-    return jm.as_network(nx.davis_southern_women_graph(), bipartite="bipartite")
+def memberships() -> Any:
+    """60 people who join 30 clubs at random."""
+    return jm.as_network(nx.bipartite.random_graph(60, 30, 0.07, seed=0), bipartite="bipartite")
 
 
 def shared_partners(graph: Any, dyad: Any) -> Any:
@@ -95,7 +96,9 @@ CASES = {
     "blockdiag": Case(within_grades, "edges + gwesp(0.25, fixed=TRUE)", "blockdiag('Grade')"),
     "missing_ties": Case(with_absentees, f"edges + {MONKS}"),
     "target": Case(mesa, f"edges + {SCHOOL}", target=[200, 160, 120]),
-    "two_mode": Case(southern_women, "edges + b1star(2) + b2star(2)"),
+    "two_mode": Case(
+        memberships, "edges + gwb1degree(0.5, fixed=TRUE) + gwb2dsp(0.25, fixed=TRUE)"
+    ),
 }
 
 
