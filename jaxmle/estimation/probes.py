@@ -92,7 +92,12 @@ def departures(family: Family, task: Task, search: Search, melted: Array) -> Arr
     # A count that is zero in the data, and that no chain got off zero, can only rise.
     counts = task.observed @ jnp.abs(jax.jacfwd(family.natural)(family.origin))
     at_bound = ~family.independent & (scores == 0).all(0) & (counts == 0)
-    rises = jnp.diag(at_bound / jnp.linalg.norm(task.units, axis=1))
+    # A decay that has ceased to matter can only come back.
+    unit = jnp.linalg.norm(task.units, axis=1)
+    spent = ~family.linear & (jnp.abs(scores).max(0) * unit < 1e-2)
+    rises = jnp.diag(
+        jnp.where(spent, jnp.sign(family.origin - search.estimate.theta), at_bound) / unit
+    )
     return jnp.concatenate([scores / len(scores) ** 0.5, rises]) @ search.flat
 
 

@@ -26,8 +26,10 @@ MARGIN = 0.75
 search does not favour the rounds whose error happens to be underestimated."""
 LEAST_LAGS = 4
 """The chains agree if each has this many effective draws even in the slowest direction."""
+FAR = 2
+"""In standard deviations per parameter."""
 MOST_SETBACKS = 12
-MOST_MISSES = 100
+MOST_MISSES = 60
 
 
 class Task(NamedTuple):
@@ -172,8 +174,11 @@ def update(
     )
     missed = onward._replace(near=jnp.asarray(False), weight=jnp.zeros(()))
     psi, last = stride(search.stride, search.psi, local)
-    ahead = missed._replace(psi=psi, stride=last, misses=search.misses + 1)
-    psi, last = retreat(search.stride, search.psi, task.refuge, again=search.restart)
+    # Chains far from the data may be in another mode, which says nothing of the way to the maximum.
+    far = (local.slope**2 / (local.curvature + 0.1)).sum() > FAR**2 * family.parameters
+    ahead = missed._replace(psi=psi, stride=last, restart=far, misses=search.misses + 1)
+    ahead = choose(far, ahead._replace(memory=search.memory, lag=search.lag), ahead)
+    psi, last = retreat(search.stride, search.psi, task.refuge)
     back = missed._replace(
         psi=psi,
         stride=last,
@@ -188,7 +193,7 @@ def update(
         astray, back, choose(local.found, _home_in(task, onward, local, steps, agree), ahead)
     )
 
-    stuck = jnp.maximum(search.memory, search.lag / 4) > jnp.maximum(
+    stuck = jnp.maximum(search.memory, search.lag / 2) > jnp.maximum(
         500.0 * family.sweep, 2e5 / family.cost**0.5
     )
     hopeless = stuck | (search.setbacks >= MOST_SETBACKS) | (search.misses >= MOST_MISSES)
@@ -218,7 +223,9 @@ def _home_in(task: Task, search: Search, local: Local, steps: Array, agree: Arra
     verdict = jnp.where(local.flat.any(), Code.boundary, Code.converged)
     return search._replace(
         psi=estimate.theta,
-        stride=search.stride._replace(origin=search.psi, slope=jnp.full((), jnp.inf)),
+        stride=search.stride._replace(
+            origin=search.psi, slope=jnp.full((), jnp.inf), doubtful=jnp.asarray(False)
+        ),
         near=near,
         estimate=estimate,
         weight=jnp.where(search.near, earlier + weight, 0),

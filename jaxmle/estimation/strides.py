@@ -22,12 +22,14 @@ class Stride(NamedTuple):
     length: Array
     radius: Array
     """The longest step allowed."""
+    doubtful: Array
+    """Whether the step is the first, or what is left of one that failed."""
 
 
 def first_stride(refuge: Array) -> Stride:
     """The starting point counts as a step from the refuge."""
     radius = jnp.full((), 0.7 * len(refuge) ** 0.5)
-    return Stride(refuge, jnp.full((), jnp.inf), jnp.ones(()), radius, radius)
+    return Stride(refuge, jnp.full((), jnp.inf), jnp.ones(()), radius, radius, jnp.asarray(True))
 
 
 def _gain(last: Stride, psi: Array, local: Local) -> Array:
@@ -60,14 +62,17 @@ def stride(last: Stride, psi: Array, local: Local) -> tuple[Array, Stride]:
     outward = local.best * jnp.minimum(1, 2 * radius / jnp.linalg.norm(local.best))
     step, slope = jnp.where(local.edge, outward, step), jnp.where(local.edge, 1, slope)
     promise = jnp.where(local.edge, 0.5, promise)
-    return psi + local.axes @ step, Stride(psi, slope, promise, jnp.linalg.norm(step), radius)
+    return psi + local.axes @ step, Stride(
+        psi, slope, promise, jnp.linalg.norm(step), radius, jnp.asarray(False)
+    )
 
 
-def retreat(last: Stride, psi: Array, refuge: Array, again: Array) -> tuple[Array, Stride]:
+def retreat(last: Stride, psi: Array, refuge: Array) -> tuple[Array, Stride]:
     """Take back most of the last step. If that has failed before, its origin is in doubt too."""
+    again = last.doubtful
     origin = jnp.where(again, 0.75 * last.origin + 0.25 * refuge, last.origin)
     slope = jnp.where(again, jnp.inf, 0.4 * last.slope)
     radius = jnp.where(again, last.radius, 0.4 * jnp.minimum(last.radius, 2 * last.length))
     return origin + 0.4 * (psi - origin), Stride(
-        origin, slope, 0.4 * last.promise, 0.4 * last.length, radius
+        origin, slope, 0.4 * last.promise, 0.4 * last.length, radius, jnp.asarray(True)
     )

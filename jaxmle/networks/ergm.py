@@ -111,6 +111,8 @@ class ERGM(Model):
         if len(network.unknown) and (self.taper or limits.sampler):
             what = "a taper" if self.taper else f"the constraint {self.constraints}"
             raise InputError(f"{what} rests on counts that the network's unknown ties leave open")
+        if limits.sampler and self.sampler != "birth-death":
+            raise InputError(f"the {self.sampler} sampler cannot keep {self.constraints}")
         family = assemble(network, built, limits.rules, limits.sampler or SAMPLERS[self.sampler])
         check_offsets(family, built, network)
         if self.taper:

@@ -133,13 +133,12 @@ def test_solve_names_collinear_and_degenerate_models():
 
 @pytest.mark.slow
 def test_a_decay_that_runs_to_infinity_is_a_boundary():
-    """Among all graphs on 6 nodes, K4 with a tail is better fitted by ever larger decays."""
-    network = jm.Network([*itertools.combinations(range(4), 2), (3, 4)], size=6)
-    model = jm.ERGM("edges + gwesp(0.5)")
+    network = jm.Network([(0, 1), (0, 2), (0, 3), (1, 2), (3, 4)], size=6)
+    model = jm.ERGM("gwdegree(1)")
     assert jm.fit(model, network).status == "boundary"
     fit = sampled(model, network)
     assert fit.status == "boundary"
-    assert not np.isfinite(fit.coef["gwesp.decay"])
+    assert fit.coef["gwdegree.decay"] == np.inf
 
 
 @pytest.mark.slow
