@@ -74,14 +74,14 @@ def test_a_decay_is_estimated():
     degrees = ADJACENCY.sum(2)
 
     def energy(theta):
-        weights = np.exp(theta[1]) * (1 - (1 - np.exp(-theta[1])) ** degrees)
-        return theta[0] * weights.sum(1)
+        weights = np.exp(theta[2]) * (1 - (1 - np.exp(-theta[2])) ** degrees)
+        return theta[0] * COUNTS[:, 0] + theta[1] * weights.sum(1)
 
-    ties = [(0, 1), (0, 2), (0, 3), (1, 2), (3, 4)]
+    ties = [*itertools.combinations(range(4), 2), (0, 4)]
     agrees = ([dyad in ties for dyad in DYADS] == STATES).all(1)
-    fit = jm.fit(jm.ERGM("gwdegree(1)"), jm.Network(ties, size=NODES), method="mcmc")
-    assert list(fit.coef.index) == ["gwdegree", "gwdegree.decay"]
-    assert_near(fit, maximum(energy, [-0.5, 1.5], agrees))
+    fit = jm.fit(jm.ERGM("edges + gwdegree(0.5)"), jm.Network(ties, size=NODES), method="mcmc")
+    assert list(fit.coef.index) == ["edges", "gwdegree", "gwdegree.decay"]
+    assert_near(fit, maximum(energy, [0, -1, 0.5], agrees))
 
 
 @pytest.mark.parametrize("nodes", [20, 300, 100_000])

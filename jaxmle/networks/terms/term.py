@@ -112,7 +112,8 @@ def evaluate(
 ) -> tuple[Change, Sequence[Array]]:
     """The terms' changes, and the sums in `also`, in one walk per kind of shared partner.
 
-    The sums come in the order of the walks, not of `also`. A result that is not `needed` is garbage, got cheaply: from the last, unused node.
+    The sums come in the order of the walks, not of `also`. A result that is not `needed` is
+    garbage, got cheaply: from the last, unused node.
     """
     spare = graph.spare
     dyad = Dyad(jnp.where(needed, dyad.i, spare), jnp.where(needed, dyad.j, spare), dyad.present)
