@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.analysis.progress import Progress
-from jaxmle.analysis.threads import Threads, copies, grouping, started
+from jaxmle.analysis.threads import Threads, affordable, copies, grouping, started
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
 from jaxmle.estimation import probes
@@ -37,6 +37,8 @@ class Run(NamedTuple):
     """The statistics of a distant state that outweighs the data, if one was found."""
     melted: np.ndarray | None = None
     """Draws on the way to the uniform distribution, once the search has been probed."""
+    names: tuple[str, ...] = ()
+    """Of the coefficients, by which a run that is handed back is matched to its model."""
 
     @property
     def status(self) -> Code:
@@ -105,7 +107,7 @@ def _round(run: Run, optimizer: Any, threads: Threads) -> Run:
         return run
     groups, parts = zip(*results, strict=True)
     round_ = Round(*map(np.concatenate, zip(*parts, strict=True)))
-    if round_.full.any() and not round_.escaped.any():
+    if round_.full.any() and not round_.escaped.any() and affordable(family.enlarged()):
         family = family.enlarged()
         start = started(family, run.chains // len(groups))
         groups = [Chain(start, group.bits) for group in groups]

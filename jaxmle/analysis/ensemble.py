@@ -15,7 +15,7 @@ import numpy as np
 from jaxmle.analysis import exact
 from jaxmle.analysis.arguments import checked_seed
 from jaxmle.analysis.progress import Progress
-from jaxmle.analysis.threads import Threads, grouping, started
+from jaxmle.analysis.threads import Threads, affordable, grouping, started
 from jaxmle.core.errors import DegenerateError, OutOfBudgetError
 from jaxmle.core.family import Family
 from jaxmle.estimation.search import draws_per_chain
@@ -29,8 +29,6 @@ Result = TypeVar("Result")
 
 SETTLED = 5
 """Chains have settled once each has this many effective draws in the later half of its run."""
-MOST_BYTES = 2**32
-"""For the states of all chains."""
 
 _tune = jax.jit(lambda family, eta: family.tune(eta))
 
@@ -68,12 +66,12 @@ class Ensemble:
         self._sweep, self._draws = int(family.sweep), draws_per_chain(family, self.chains)
         self.family = jax.device_put(family)
         self._threads, self._tuning = threads, None
-        start = started(self.family, size)
-        if groups * sum(leaf.nbytes for leaf in jax.tree.leaves(start)) > MOST_BYTES:
+        if not affordable(family):
             raise DegenerateError(
                 "the simulated networks grow too dense to hold in memory. Check the coefficients, "
                 "or replace terms such as triangle and kstar by gwesp and gwdegree."
             )
+        start = started(self.family, size)
         keys = np.random.default_rng(seed).integers(2**32, size=(groups, size, 2), dtype=np.uint32)
         zero: Any = np.zeros(size, np.uint32)
         self._groups = [Chain(start, Bits(key, zero)) for key in keys]

@@ -51,6 +51,10 @@ def estimate(
 
 def _resumed(run: Run, problem: Problem, precision: float) -> Run:
     ours, theirs = jax.tree.leaves(problem.family), jax.tree.leaves(run.family)
-    if len(ours) != len(theirs) or not all(map(np.array_equal, ours, theirs)):
+    if (
+        run.names != problem.names
+        or len(ours) != len(theirs)
+        or not all(map(np.array_equal, ours, theirs))
+    ):
         raise InputError("init is the state of a run on another model or other data")
     return run._replace(task=run.task._replace(precision=np.float64(precision)))

@@ -1,5 +1,6 @@
 """Advance groups of chains from Python: on all cores, with progress, and ready to stop."""
 
+import math
 import os
 import threading
 import time
@@ -17,6 +18,7 @@ from jaxmle.estimation.search import Round, run_chains
 from jaxmle.sampling.chains import Chain
 
 LEAST_CHAINS = 8
+MOST_BYTES = 2**32
 SLICE = 0.25
 """Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
 
@@ -32,6 +34,15 @@ def grouping() -> tuple[int, int]:
     return groups, max(LEAST_CHAINS // groups, 1)
 
 
+def affordable(family: Family) -> bool:
+    """Whether the states of all chains fit into `MOST_BYTES`."""
+    leaves = jax.tree.leaves(_shapes.eval_shape(family))
+    return (
+        math.prod(grouping()) * sum(leaf.size * leaf.dtype.itemsize for leaf in leaves)
+        <= MOST_BYTES
+    )
+
+
 def copies(state: Any, count: int) -> Any:
     """A batch of equal states."""
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), state)
@@ -39,6 +50,7 @@ def copies(state: Any, count: int) -> Any:
 
 started = jax.jit(lambda family, size: copies(family.start(), size), static_argnames="size")
 """The states of one group at the data."""
+_shapes = jax.jit(lambda family: family.start())
 _run_chains = jax.jit(run_chains)
 
 

@@ -55,7 +55,7 @@ def failure(problem: Problem, run: Run) -> EstimationError:
         return OutOfBudgetError(
             f"time ran out after {run.steps:,} steps. To go on, pass this error's `state` to `fit` "
             "as `init`, with a larger `max_time`.",
-            run,
+            run._replace(names=problem.names),
         )
     if run.status == Code.collinear:
         still = _unmoved(run.family, run.task, run.search, run.melted)

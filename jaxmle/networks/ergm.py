@@ -82,8 +82,9 @@ class ERGM(Model):
 
     def summary(self, data: Any) -> Problem:
         network = as_network(data)
+        most = max(min(SHOWN, network.size), np.bincount(network.ties.ravel(), minlength=1).max())
         built = [
-            part.shown(min(SHOWN, network.size)) if part.shown else part._replace(link=None)
+            part.shown(most) if part.shown else part._replace(link=None)
             for part in build(self.formula, network)
         ]
         names = _statistic_names(built)

@@ -20,7 +20,7 @@ from jaxmle.networks.terms.catalogue import Built
 
 WHOLE, NODES = 16, 16
 SHOWN = 30
-"""The counts that `statistics` lists for a curved term, unless the data have larger ones."""
+"""The counts that `statistics` lists for a curved term, unless a node has more ties."""
 
 
 def geometric(
