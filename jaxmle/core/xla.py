@@ -129,6 +129,11 @@ def choose(condition: Array, first: Value, second: Value) -> Value:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), first, second)
 
 
+def firm(value: Value) -> Value:
+    """`value` without weak types, a change in which would compile its next use again."""
+    return jax.tree.map(lambda leaf: lax.convert_element_type(leaf, leaf.dtype), value)
+
+
 def bucket(size: int, least: int = 32) -> int:
     """Round up to `least` times 1, 2, 3, 4, 6, 8, 12, ..., so that similar sizes share code."""
     units = max(-(-size // least), 1)

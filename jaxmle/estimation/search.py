@@ -14,14 +14,14 @@ from jax import Array
 
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
-from jaxmle.core.xla import Held, bucket, choose
+from jaxmle.core.xla import Held, bucket, choose, firm
 from jaxmle.estimation.local import Estimate, Local, examine
 from jaxmle.estimation.start import start
 from jaxmle.estimation.strides import Stride, first_stride, overshot, retreat, stride
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, Draws, advance, schedule
 
-MARGIN = 0.75
+MARGIN = 0.7
 """Long rounds aim at this share of the error allowed. One then nearly always suffices, and the
 search does not favour the rounds whose error happens to be underestimated."""
 LEAST_LAGS = 4
@@ -112,7 +112,7 @@ def begin(
     )
     order = jnp.clip((entropy + 1) / (family.entropy(state) + 1), 0, 1)
     task = Task(observed, observed, refuge, units, rise, entropy, order, precision)
-    return task, search, state, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
+    return *firm((task, search)), state, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
 
 
 def draws_per_chain(family: Family, chains: int) -> int:
@@ -202,7 +202,7 @@ def update(
     task = task._replace(entropy=task.order * round_.entropy.mean())
     if family.parts()[1] is not None:
         task = task._replace(centre=round_.statistics[..., len(task.observed) :].mean((0, 1)))
-    return task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))
+    return firm((task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))))
 
 
 def _home_in(task: Task, search: Search, local: Local, steps: Array, agree: Array) -> Search:

@@ -142,3 +142,12 @@ print(json.dumps([before, settings(), str(jax.numpy.zeros(()).dtype)]))
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(jm.InputError, match=message):
         jm.fit(MODEL, KARATE, **arguments)
+
+
+def test_another_seed_or_decay_compiles_nothing(caplog):
+    network = nx.karate_club_graph()
+    jm.fit(jm.ERGM("edges + gwesp(0.2, fixed=TRUE)"), network)
+    with jax.log_compiles():
+        for seed in range(1, 6):
+            jm.fit(jm.ERGM(f"edges + gwesp(0.{seed}, fixed=TRUE)"), network, seed=seed)
+    assert [line for line in caplog.messages if line.startswith("Compiling")] == []
