@@ -1,12 +1,13 @@
 """What all benchmarks share: the data, the clocks, the comparison at equal error, the table."""
 
+import argparse
 import os
 import platform
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,3 +101,69 @@ def machine(*packages: str) -> str:
     """A line that says where the figures come from."""
     versions = ", ".join(f"{name} {version(name)}" for name in ("jaxmle", "jax", *packages))
     return f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}"
+
+
+class Result(NamedTuple):
+    """Seconds, and RMS errors in standard errors."""
+
+    warm: float
+    error: float
+    peer: float
+    peer_error: float
+    peer_seeds: int
+    cold: float | None = None
+
+
+def report(results: dict[str, Result]) -> str:
+    """A table of jaxmle's fits beside ergmx's."""
+    warm, errors, peer, peer_errors, seeds, cold = zip(*results.values(), strict=True)
+    # Every case weighs the same in the pooled errors, however many seeds there was time for.
+    divisor = handicap(rms(errors), rms(peer_errors))
+
+    def gains(seconds: Sequence[float]) -> list[float]:
+        ratios = [theirs / ours / divisor for ours, theirs in zip(seconds, peer, strict=True)]
+        return [*ratios, statistics.geometric_mean(ratios)]
+
+    columns = {
+        "Case": [*results, "All"],
+        "jaxmle, s": [*warm, ""],
+        "Error": [*errors, rms(errors)],
+        "ergmx, s": [*peer, ""],
+        "Its error": [*peer_errors, rms(peer_errors)],
+        "Its seeds": [*seeds, ""],
+        "Speed-up": gains(warm),
+    }
+    if None not in cold:
+        columns |= {"Cold, s": [*cold, ""], "Cold speed-up": gains(cold)}
+    return (
+        f"{table(list(columns), zip(*columns.values(), strict=True))}\n\n"
+        "Times are medians. Errors are RMS distances from the reference, in standard errors. "
+        f"Speed-ups are divided by {divisor:.2f} for equal error; the last is a geometric mean."
+    )
+
+
+def side_by_side(
+    description: str,
+    cases: Collection[str],
+    measure: Callable[[str, int, float], Result],
+    seeds: int,
+    budget: float,
+) -> None:
+    """The command line of a benchmark of whole fits: `measure(case, seeds, budget)` for each."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="*", help="names of cases (default: all)")
+    parser.add_argument("--seeds", type=int, default=seeds, help="fits per case and tool")
+    parser.add_argument(
+        "--budget", type=float, default=budget, help="seconds per case after which no fit starts"
+    )
+    arguments = parser.parse_args()
+    if not set(arguments.cases) <= set(cases):
+        parser.error(f"the cases are {', '.join(cases)}")
+    if arguments.seeds < 1:
+        parser.error("--seeds must be at least 1")
+    results = {}
+    for name in arguments.cases or cases:
+        results[name] = measure(name, arguments.seeds, arguments.budget)
+        print(name, results[name], file=sys.stderr)
+    print(report(results))
+    print(f"\nUp to {arguments.seeds} seeds; {machine('ergmx')}.")

@@ -4,11 +4,8 @@ Times are warm: a fit with a new seed, after one fit of the same model. The refe
 fit at a precision of 0.01, with a seed of its own. The tests compare such fits with statnet's.
 """
 
-import argparse
-import sys
 from collections.abc import Callable
 from functools import partial
-from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -25,15 +22,6 @@ class Case(NamedTuple):
     target: list[float] | None = None
     own: Any = None
     """The same formula with a user's term in the place of the last one, for jaxmle."""
-
-
-class Result(NamedTuple):
-    """Seconds, and RMS errors in standard errors."""
-
-    warm: float
-    error: float
-    peer: float
-    peer_error: float
 
 
 def actors() -> Any:
@@ -109,10 +97,9 @@ def for_ergmx(network: Any) -> Any:
     return graph
 
 
-def measure(name: str, seeds: int, budget: float) -> Result:
+def measure(name: str, seeds: int, budget: float) -> harness.Result:
     import ergmx
 
-    print(f"{name} ...", file=sys.stderr)
     case = CASES[name]
     network = case.network()
     graph = for_ergmx(network)
@@ -139,40 +126,8 @@ def measure(name: str, seeds: int, budget: float) -> Result:
         return harness.error(estimates, reference.coef, reference.stderr)
 
     warm, peer = harness.timed(ours, seeds, budget), harness.timed(theirs, seeds, budget)
-    return Result(warm.seconds, error(warm), peer.seconds, error(peer))
-
-
-def report(results: dict[str, Result]) -> str:
-    error = harness.rms([result.error for result in results.values()])
-    peer_error = harness.rms([result.peer_error for result in results.values()])
-    handicap = harness.handicap(error, peer_error)
-    gains = [result.peer / result.warm / handicap for result in results.values()]
-    header = ["Case", "jaxmle, s", "jaxmle error", "ergmx, s", "ergmx error", "Speed-up"]
-    rows = [(name, *results[name], gain) for name, gain in zip(results, gains, strict=True)]
-    rows.append(("All", "", error, "", peer_error, geometric_mean(gains)))
-    return (
-        f"{harness.table(header, rows)}\n\n"
-        "Times are medians. Errors are RMS distances from the reference, in standard errors. "
-        f"Speed-ups are divided by {handicap:.2f} for equal error; the last is a geometric mean."
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="names of cases (default: all)")
-    parser.add_argument("--seeds", type=int, default=5, help="fits per case and tool")
-    parser.add_argument(
-        "--budget", type=float, default=3, help="seconds per case after which a tool starts no fit"
-    )
-    arguments = parser.parse_args()
-    if not set(arguments.cases) <= set(CASES):
-        parser.error(f"the cases are {', '.join(CASES)}")
-    if arguments.seeds < 1:
-        parser.error("--seeds must be at least 1")
-    names = arguments.cases or CASES
-    print(report({name: measure(name, arguments.seeds, arguments.budget) for name in names}))
-    print(f"\nUp to {arguments.seeds} seeds; {harness.machine('ergmx')}.")
+    return harness.Result(warm.seconds, error(warm), peer.seconds, error(peer), len(peer.results))
 
 
 if __name__ == "__main__":
-    main()
+    harness.side_by_side(__doc__, CASES, measure, seeds=5, budget=3)
