@@ -9,7 +9,6 @@ It takes every distinct (edges, triangles) observation on 7 nodes, and a seeded 
 import argparse
 import itertools
 import random
-import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -131,12 +130,11 @@ def main() -> None:
     for nodes, sample in ((7, None), (10, arguments.sample)):
         all_cases = cases(nodes, sample)
         for name, fit in (("jaxmle", ours), ("ergmx", peer))[: 1 + arguments.peer]:
-            began = time.perf_counter()
             counts = tally(fit, all_cases)
             outcomes = [counts[key] for key in ("found", "wrong", "missed", "refused", "invented")]
-            rows.append([nodes, name, *outcomes, round(time.perf_counter() - began)])
+            rows.append([nodes, name, *outcomes])
     header = ["Nodes", "Tool", "MLE found", f"Over {TOLERANCE} SE off", "MLE missed"]
-    print(table([*header, "No MLE, none given", "No MLE, yet one given", "Seconds"], rows))
+    print(table([*header, "No MLE, none given", "No MLE, yet one given"], rows))
     print("\nCoverage of 95% intervals, sampled and exact:", *np.round(coverage(1000), 3))
     print(f"\n{machine('jax', *['ergmx'] * arguments.peer)}")
 

@@ -27,6 +27,7 @@ def test_it_is_stored_with_its_results(path):
 
 @pytest.mark.slow
 @each_notebook
-def test_it_runs(path):
+def test_it_runs(path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")  # so that the kernel draws its pictures inline
     notebook = nbformat.read(path, as_version=4)
     check(NotebookClient(notebook, timeout=600, resources={"metadata": {"path": FOLDER}}).execute())

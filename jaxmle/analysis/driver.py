@@ -35,8 +35,8 @@ class Run(NamedTuple):
     steps: int = 0
     lost: np.ndarray | None = None
     """The statistics of a distant state that outweighs the data, if one was found."""
-    melted: np.ndarray | None = None
-    """Draws on the way to the uniform distribution, once the search has been probed."""
+    pushed: np.ndarray | None = None
+    """The draws of the pushes, once the search has been probed."""
     names: tuple[str, ...] = ()
     """Of the coefficients, by which a run that is handed back is matched to its model."""
 
@@ -143,6 +143,6 @@ def _probed(run: Run, threads: Threads) -> Run:
     threads.deadline = math.inf  # the estimate is in hand, and this is the lesser part
     results = list(threads.map(probe, range(3 if run.status == Code.boundary else 2)))
     lost = next((state for _, state in results if state is not None), None)
-    melted = results[-1][0]
-    status = _verdict(family, task, search, lost is not None, melted)
-    return run._replace(search=search._replace(status=status), lost=lost, melted=melted)
+    pushed = np.concatenate([draws for draws, _ in results])
+    status = _verdict(family, task, search, lost is not None, pushed)
+    return run._replace(search=search._replace(status=status), lost=lost, pushed=pushed)

@@ -27,6 +27,8 @@ def estimate(
     progress: Progress,
 ) -> Outcome:
     """Search from `start`: coefficients, or a run that ran out of time. Needs float64 on."""
+    if not problem.family.parameters:
+        raise InputError("every term is an offset, so there is nothing to fit. Use jm.simulate.")
     if isinstance(start, Run):
         run = _resumed(start, problem, precision)
     else:

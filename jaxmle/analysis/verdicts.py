@@ -36,7 +36,7 @@ def recession(run: Run) -> Recession | None:
     if run.status != Code.boundary:
         return Recession(runaway, runaway)
     flat = np.asarray(run.search.flat)
-    rows = np.asarray(_departures(run.family, run.task, run.search, run.melted))[:, flat.any(0)]
+    rows = np.asarray(_departures(run.family, run.task, run.search, run.pushed))[:, flat.any(0)]
     flat, length = flat[:, flat.any(0)], hull.lengths(rows)
     cone = (rows / np.maximum(length, 1e-300)[:, None])[length > 1e-6 * length.max()]
     inside, face = hull.recession(cone, np.ones(len(cone)))
@@ -44,6 +44,9 @@ def recession(run: Run) -> Recession | None:
         return None
     involved = _involved(run, flat)
     runaway[involved] = hull.limits(cone, inside, flat[involved])
+    # A decay that never ran anywhere is flat only because its term has dropped out.
+    travelled = np.abs(np.asarray(run.search.estimate.theta) - np.asarray(run.family.origin))
+    runaway[involved & ~run.family.linear & (travelled < 3)] = np.nan
     # Where a sign is open, the draws may not show all that bounds the cone.
     far = 0 if np.isnan(runaway).any() else FAR / np.linalg.norm(inside)
     return Recession(runaway, far * flat @ inside)
@@ -58,7 +61,7 @@ def failure(problem: Problem, run: Run) -> EstimationError:
             run._replace(names=problem.names),
         )
     if run.status == Code.collinear:
-        still = _unmoved(run.family, run.task, run.search, run.melted)
+        still = _unmoved(run.family, run.task, run.search, run.pushed)
         return collinear_error(list(np.array(problem.parameter_names)[_involved(run, still)]))
     return DegenerateError(f"the model is degenerate: {_evidence(problem, run)} {problem.advice}")
 
@@ -90,12 +93,12 @@ def _evidence(problem: Problem, run: Run) -> str:
             f"at {at}, chains that start at the data stay near them, but a chain that starts "
             f"elsewhere stays at {against_data(run.lost)}. That mode may hold most of the mass."
         )
-    if run.melted is not None and _dominated(run.family, run.task, run.search):
+    if run.pushed is not None and _dominated(run.family, run.task, run.search):
         return (
             f"at {at}, chains stay near the data for a while, but nearly all the mass is at about "
             f"{against_data(np.asarray(run.family.extreme()).round())}."
         )
-    if run.melted is not None:
+    if run.pushed is not None:
         return f"at {at}, chains that start at the data cannot get away from them to other states."
     ends = np.asarray(run.last.statistics)[:, -1, : len(observed)]
     farthest = ends[np.argmax((np.abs(ends - observed) / (np.abs(observed) + 1)).max(1))]

@@ -86,9 +86,9 @@ def dominated(family: Family, task: Task, search: Search) -> Array:
     return heavy & ~temperable(family)
 
 
-def departures(family: Family, task: Task, search: Search, melted: Array) -> Array:
-    """The ways in which states leave the data along `search.flat`, from the uniform push."""
-    scores = _scores(family, task, search.estimate.theta, melted).reshape(-1, family.parameters)
+def departures(family: Family, task: Task, search: Search, pushed: Array) -> Array:
+    """The ways in which states leave the data along `search.flat`, from the `pushed` draws."""
+    scores = _scores(family, task, search.estimate.theta, pushed).reshape(-1, family.parameters)
     # A count that is zero in the data, and that no chain got off zero, can only rise.
     counts = task.observed @ jnp.abs(jax.jacfwd(family.natural)(family.origin))
     at_bound = ~family.independent & (scores == 0).all(0) & (counts == 0)
@@ -101,15 +101,15 @@ def departures(family: Family, task: Task, search: Search, melted: Array) -> Arr
     return jnp.concatenate([scores / len(scores) ** 0.5, rises]) @ search.flat
 
 
-def unmoved(family: Family, task: Task, search: Search, melted: Array) -> Array:
+def unmoved(family: Family, task: Task, search: Search, pushed: Array) -> Array:
     """The flat directions without any departure, in the form of `search.flat`."""
-    rows = departures(family, task, search, melted)
+    rows = departures(family, task, search, pushed)
     spread, rotation = jnp.linalg.eigh(rows.T @ rows + jnp.diag(1.0 * ~search.flat.any(0)))
     return search.flat @ rotation * (spread < resolution(spread))
 
 
-def verdict(family: Family, task: Task, search: Search, lost: Array, melted: Array) -> Array:
+def verdict(family: Family, task: Task, search: Search, lost: Array, pushed: Array) -> Array:
     """The status of a search that has converged, given whether a chain was `lost` to a mode."""
-    collinear = unmoved(family, task, search, melted).any()
+    collinear = unmoved(family, task, search, pushed).any()
     status = jnp.where(lost | dominated(family, task, search), Code.degenerate, search.status)
     return jnp.where(collinear, Code.collinear, status).astype(jnp.int32)

@@ -28,6 +28,7 @@ LEAST_LAGS = 4
 """The chains agree if each has this many effective draws even in the slowest direction."""
 FAR = 2
 """In standard deviations per parameter."""
+GROWTH = 1.12
 MOST_SETBACKS = 12
 MOST_MISSES = 60
 
@@ -177,7 +178,12 @@ def update(
     # Chains far from the data may be in another mode, which says nothing of the way to the maximum.
     far = (local.slope**2 / (local.curvature + 0.1)).sum() > FAR**2 * family.parameters
     ahead = missed._replace(psi=psi, stride=last, restart=far, misses=search.misses + 1)
-    ahead = choose(far, ahead._replace(memory=search.memory, lag=search.lag), ahead)
+    # What they measured is then only their drift. But rounds that keep missing are too short.
+    longer = GROWTH * search.lag
+    ahead = ahead._replace(
+        memory=jnp.where(far, search.memory, ahead.memory),
+        lag=jnp.where(far, longer, jnp.maximum(ahead.lag, longer)),
+    )
     psi, last = retreat(search.stride, search.psi, task.refuge)
     back = missed._replace(
         psi=psi,

@@ -61,8 +61,8 @@ def _solve(
     ensemble = jax.vmap(lambda bits: Chain(start, bits))(bits)
     task, search, ensemble = lax.while_loop(lambda c: going(c[1]), step, (task, search, ensemble))
     found = (search.status == Code.converged) | (search.status == Code.boundary)
-    lost, melted = _probe(family, task, search, ensemble, found)
-    status = jnp.where(found, probes.verdict(family, task, search, lost, melted), search.status)
+    lost, pushed = _probe(family, task, search, ensemble, found)
+    status = jnp.where(found, probes.verdict(family, task, search, lost, pushed), search.status)
     theta, cov, mc_cov = (jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate)
     return Solution(theta, cov, mc_cov, Status(status))
 
@@ -70,7 +70,7 @@ def _solve(
 def _probe(
     family: Family, task: Task, search: Search, ensemble: Chain, wanted: Array
 ) -> tuple[Array, Array]:
-    """Push chains away and wait. Returns whether one was lost, and the uniform push's draws."""
+    """Push chains away and wait. Returns whether one was lost, and the pushes' draws."""
     thetas, push, wait = probes.probes(family, task, search, len(ensemble.bits.key))
     pushes = jnp.arange(6) % 3
     ensemble = jax.tree.map(lambda leaf: leaf[np.arange(6) % len(leaf)], ensemble)
@@ -93,7 +93,7 @@ def _probe(
         waited,
         (jnp.int32(0), ensemble, away, away),
     )
-    return (away & heavy).any(), pushed.statistics[2::3]
+    return (away & heavy).any(), pushed.statistics
 
 
 def solve(

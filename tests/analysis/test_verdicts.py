@@ -57,6 +57,24 @@ def test_a_count_that_no_chain_gets_off_zero_is_at_its_bound():
     assert np.isfinite(fit.coef[["edges", "degree1"]]).all()
 
 
+@pytest.mark.slow
+def test_a_range_of_degrees_that_covers_every_node_is_a_boundary():
+    fit = sampled(jm.ERGM("edges + degree(2:5)"), nx.havel_hakimi_graph([2, 3, 4, 3] * 10))
+    assert fit.status == "boundary"
+
+
+@pytest.mark.slow
+def test_the_decay_of_a_term_at_its_bound_could_be_anything():
+    fit = sampled(jm.ERGM("edges + gwesp(0.5)"), nx.cycle_graph(20))
+    assert fit.coef["gwesp"] == -np.inf
+    assert np.isnan(fit.coef["gwesp.decay"])
+
+
+def test_offsets_alone_are_nothing_to_fit():
+    with pytest.raises(jm.InputError, match="every term is an offset"):
+        jm.fit(jm.ERGM("offset(triangle, coef=0.1)"), nx.cycle_graph(20))
+
+
 def test_infinite_along_a_combination():
     network = jm.Network([(0, 1), (3, 4)], size=6, attributes={"group": list("aaabbb")})
     assert sampled(jm.ERGM("edges + nodematch('group')"), network).coef.tolist() == [
