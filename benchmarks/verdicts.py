@@ -1,6 +1,6 @@
 """Are the verdicts right? Sampled fits of edges + triangle beside the exact answers.
 
-    python -m benchmarks.verdicts [--sample N] [--peer]
+    python -m benchmarks.verdicts [jaxmle] [ergmx] [--sample N]
 
 It takes every distinct (edges, triangles) observation on 7 nodes, and a seeded sample of those on
 10. The exact answers for 10 nodes need $JAXMLE_DATA/../reference/edges-triangles-10-nodes.csv.
@@ -8,12 +8,15 @@ It takes every distinct (edges, triangles) observation on 7 nodes, and a seeded 
 
 import argparse
 import itertools
+import multiprocessing
 import random
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
 
 import jaxmle as jm
@@ -23,6 +26,8 @@ from jaxmle.core.exact import Census
 FORMULA = "edges + triangle"
 MODEL = jm.ERGM(FORMULA)
 TOLERANCE = 0.25
+PATIENCE = 2
+"""Seconds for a fit by ergmx."""
 
 
 class Case(NamedTuple):
@@ -76,7 +81,7 @@ def ours(network: Any, seed: int) -> np.ndarray | None:
     return fit.coef.to_numpy() if fit.status == "converged" else None
 
 
-def peer(network: Any, seed: int) -> np.ndarray | None:
+def _ergmx(network: Any, seed: int) -> np.ndarray | None:
     import ergmx
 
     try:
@@ -86,6 +91,27 @@ def peer(network: Any, seed: int) -> np.ndarray | None:
         return None
     coef = np.array(list(fit.coef.values()), float)
     return coef if fit.converged and np.isfinite(coef).all() else None
+
+
+class Peer:
+    """ergmx in a process of its own, since some of its fits do not end."""
+
+    def __init__(self) -> None:
+        self.pool: Any = None
+        self.stopped = 0
+
+    def __call__(self, network: Any, seed: int) -> np.ndarray | None:
+        if self.pool is None:
+            self.pool = multiprocessing.get_context("spawn").Pool(1)
+            self.pool.apply(
+                _ergmx, (jm.as_network(nx.florentine_families_graph()), 0)
+            )  # to import it, untimed
+        try:
+            return self.pool.apply_async(_ergmx, (network, seed)).get(PATIENCE)
+        except multiprocessing.TimeoutError:
+            self.pool.terminate()
+            self.pool, self.stopped = None, self.stopped + 1
+            return None
 
 
 def judge(case: Case, estimate: np.ndarray | None) -> str:
@@ -124,19 +150,22 @@ def coverage(replicates: int) -> tuple[np.ndarray, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, default=100, help="observations on 10 nodes")
-    parser.add_argument("--peer", action="store_true", help="also run ergmx")
-    arguments = parser.parse_args()
-    rows = []
+    parser.add_argument("tools", nargs="*", default=["jaxmle", "ergmx"])
+    arguments, peer, rows = parser.parse_args(), Peer(), []
     for nodes, sample in ((7, None), (10, arguments.sample)):
         all_cases = cases(nodes, sample)
-        for name, fit in (("jaxmle", ours), ("ergmx", peer))[: 1 + arguments.peer]:
-            counts = tally(fit, all_cases)
+        for name in arguments.tools:
+            counts = tally({"jaxmle": ours, "ergmx": peer}[name], all_cases)
             outcomes = [counts[key] for key in ("found", "wrong", "missed", "refused", "invented")]
             rows.append([nodes, name, *outcomes])
+            print(rows[-1], file=sys.stderr)
     header = ["Nodes", "Tool", "MLE found", f"Over {TOLERANCE} SE off", "MLE missed"]
     print(table([*header, "No MLE, none given", "No MLE, yet one given"], rows))
-    print("\nCoverage of 95% intervals, sampled and exact:", *np.round(coverage(1000), 3))
-    print(f"\n{machine('jax', *['ergmx'] * arguments.peer)}")
+    if "ergmx" in arguments.tools:
+        print(f"\n{peer.stopped} fits by ergmx were stopped after {PATIENCE} s, and gave nothing.")
+    if "jaxmle" in arguments.tools:
+        print("\nCoverage of 95% intervals, sampled and exact:", *np.round(coverage(1000), 3))
+    print(f"\n{machine('jax', 'ergmx')}")
 
 
 if __name__ == "__main__":
