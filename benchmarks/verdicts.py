@@ -165,7 +165,7 @@ def main() -> None:
         print(f"\n{peer.stopped} fits by ergmx were stopped after {PATIENCE} s, and gave nothing.")
     if "jaxmle" in arguments.tools:
         print("\nCoverage of 95% intervals, sampled and exact:", *np.round(coverage(1000), 3))
-    print(f"\n{machine('jax', 'ergmx')}")
+    print(f"\n{machine('ergmx')}")
 
 
 if __name__ == "__main__":
