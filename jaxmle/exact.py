@@ -21,7 +21,6 @@ from jaxmle.estimation.exact import Supremum
 from jaxmle.estimation.exact_likelihoods import INFINITE, likelihood, log_sum_exp
 from jaxmle.networks.dyad_tables import conditional_rows, logistic
 from jaxmle.networks.enumeration import enumerated
-from jaxmle.networks.exact import toggles_singly
 from jaxmle.networks.family import GraphFamily
 
 __all__ = [
@@ -166,7 +165,7 @@ def pseudo_likelihood(model: Model, data: Any) -> Maximum:
     family = problem.family.parts()[0]
     if not isinstance(family, GraphFamily):
         raise InputError(f"pseudo_likelihood needs an ERGM, not {model!r}")
-    if family.taper is not None or not toggles_singly(family):
+    if family.taper is not None or family.sampler.keeps_counts:
         raise InputError(
             "pseudo_likelihood needs a model with no taper and no constraint on counts"
         )

@@ -11,7 +11,6 @@ from jaxmle.analysis.results import interval
 from jaxmle.analysis.simulation import draw
 from jaxmle.core.errors import InputError
 from jaxmle.networks.covariates import positions
-from jaxmle.networks.exact import toggles_singly
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.network import Network, _pairs
 from jaxmle.networks.odds import chunks, odds
@@ -32,7 +31,7 @@ def _conditions(fit: "Fit", network: Network, n: int, seed: int) -> list[np.ndar
     assert isinstance(model, GraphFamily)
     if fit.problem.target is not None:
         raise InputError("a fit to target statistics has no observed network to condition on")
-    if not toggles_singly(model):
+    if model.sampler.keeps_counts:
         raise InputError(
             "under these constraints the other ties decide each tie, so its conditional "
             "probability is 0 or 1. Use tie_probabilities(kind='marginal')."
@@ -58,7 +57,7 @@ def tie_probabilities(fit: "Fit", pairs: Any, kind: str, n: int, seed: int) -> A
     independent = all(isinstance(x, DyadicTerm | DyadicRule) for x in family.terms + family.rules)
     if kind == "conditional":
         graphs = _conditions(fit, network, n, seed)
-    elif independent and family.taper is None and toggles_singly(family):
+    elif independent and family.taper is None and not family.sampler.keeps_counts:
         graphs = [network.ties]
     else:
         graphs = draw(family, theta, n, seed)[1]
@@ -71,7 +70,7 @@ def tie_probabilities(fit: "Fit", pairs: Any, kind: str, n: int, seed: int) -> A
         for state in replay(family, graphs):
             rows = [odds(on_device, state, eta, part) for part in parts]
             total += np.concatenate(
-                [r.probability if toggles_singly(family) else r.present for r in rows]
+                [r.present if family.sampler.keeps_counts else r.probability for r in rows]
             )
     i, j = np.concatenate(parts).T
     if chosen is not None:

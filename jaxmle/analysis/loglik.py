@@ -20,10 +20,9 @@ from jaxmle.estimation.exact_likelihoods import likelihood
 from jaxmle.estimation.normaliser import Integral, Visit, log_ratio
 from jaxmle.networks.coefficients import INFINITY
 from jaxmle.networks.dyad_tables import alike_nodes, independent_rows, logistic
-from jaxmle.networks.exact import independent_log_normaliser, toggles_singly
+from jaxmle.networks.exact import countable, independent_log_normaliser
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.network import Network
-from jaxmle.networks.rules import DyadicRule
 from jaxmle.networks.taper import Taper
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
     is_dyadic = model.dyadic
     infinite = np.abs(eta) >= INFINITY
     eta = np.where(infinite & ~is_dyadic, np.sign(eta) * FAR, eta)
-    if _countable(model):
+    if countable(model):
         with jax.enable_x64(True):
             origin = _independent_fit(fit, model)
             finite = np.where(infinite, np.sign(origin) * 1e6, origin)  # or ∞ − ∞ leaves no digits
@@ -86,12 +85,7 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
     share = precision / math.sqrt(len(parts)), budget / len(parts)
     ratios = [_path(fit, part, origin, eta, *share, seed + k) for k, part in enumerate(parts)]
     value += sum(ratio.value for ratio in ratios[1:]) - ratios[0].value
-    return LogLikelihood(value, math.hypot(*(r.stderr for r in ratios)), not _countable(model))
-
-
-def _countable(family: GraphFamily) -> bool:
-    """Whether the constraints leave dyads independent, so that the graphs can be counted."""
-    return toggles_singly(family) and all(isinstance(rule, DyadicRule) for rule in family.rules)
+    return LogLikelihood(value, math.hypot(*(r.stderr for r in ratios)), not countable(model))
 
 
 def _independent_fit(fit: "Fit", family: GraphFamily) -> np.ndarray:

@@ -8,23 +8,20 @@ from jaxmle.networks.enumeration import enumerated
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.network import Network
 from jaxmle.networks.rules import DyadicRule
-from jaxmle.networks.samplers.birth_death import BirthDeath
-from jaxmle.networks.samplers.glauber import Glauber
 
 MOST_CLASSES = 6000
 """Their pairs take a few seconds to go through."""
 
 
-def toggles_singly(family: GraphFamily) -> bool:
-    """Whether the rules alone say which graphs are possible. Other samplers keep counts fixed."""
-    return isinstance(family.sampler, BirthDeath | Glauber)
+def countable(family: GraphFamily) -> bool:
+    """Whether the constraints leave dyads independent, so that the graphs can be counted."""
+    dyadic = all(isinstance(rule, DyadicRule) for rule in family.rules)
+    return dyadic and not family.sampler.keeps_counts
 
 
 def exact_form(family: GraphFamily, network: Network) -> Form | None:
     """A logistic regression if dyads are independent, or else a census if graphs are few."""
-    if not toggles_singly(family):
-        return None
-    if not all(isinstance(rule, DyadicRule) for rule in family.rules):
+    if not countable(family):
         return None
     if family.taper is not None or not family.dyadic.all():
         return enumerated(family, network)
