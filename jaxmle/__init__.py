@@ -5,7 +5,12 @@ from typing import Any
 
 # Names are imported on first use, so that `jaxmle --help` does not wait for JAX.
 _HOMES = {
+    "analysis.batch.each": ("fit_each",),
+    "analysis.batch.results": ("Fits",),
     "analysis.fit": ("fit", "statistics"),
+    "analysis.populations.pooled": ("fit_pooled",),
+    "analysis.populations.random_effects": ("fit_random",),
+    "analysis.populations.resampling": ("bootstrap", "power"),
     "analysis.results": ("Fit",),
     "analysis.simulation": ("simulate",),
     "analysis.storage": ("load",),
@@ -20,12 +25,15 @@ _HOMES = {
     "core.family": ("Family",),
     "estimation.likelihood": ("log_likelihood_ratio",),
     "estimation.solve": ("Solution", "solve"),
-    "io": ("as_network", "read_network"),
+    "io": ("as_network", "read_answers", "read_network", "read_networks"),
     "networks.ergm": ("ERGM",),
     "networks.network": ("Network",),
     "sampling.chains": ("Draws", "sample"),
     "sampling.tempering": ("Tempered",),
     "spins.curie_weiss": ("CurieWeiss",),
+    "spins.custom": ("CustomModel",),
+    "spins.ising": ("Ising",),
+    "spins.potts": ("Potts",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ("exact", "markov", "terms", "thesis")

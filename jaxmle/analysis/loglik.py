@@ -130,7 +130,9 @@ def _path(
         memory: dict[float, float] = {}
         own = (
             fit.outcome.trace
-            if family is fit.problem.family and fit.status == "converged"
+            if family is fit.problem.family
+            and fit.status == "converged"
+            and not fit.outcome.penalised
             else None
         )
 

@@ -39,6 +39,8 @@ class Outcome(NamedTuple):
     """The statistics of the last round of draws, shaped (chains, draws, statistics)."""
     loglik: float | None = None
     """The log-likelihood of an exact fit."""
+    penalised: bool = False
+    """Whether a penalty moved the estimate. Its curvature is then part of `estimate.cov`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,5 +1,6 @@
 """Estimation by sampling, from the start to an outcome or an error."""
 
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -14,6 +15,7 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation.local import Estimate
+from jaxmle.sampling.penalised import Penalised
 from jaxmle.sampling.tempering import Tempered, temperable
 
 
@@ -25,10 +27,13 @@ def estimate(
     optimizer: Any,
     deadline: float,
     progress: Progress,
+    penalty: Any = None,
 ) -> Outcome:
     """Search from `start`: coefficients, or a run that ran out of time. Needs float64 on."""
     if not problem.family.parameters:
         raise InputError("every term is an offset, so there is nothing to fit. Use jm.simulate.")
+    if penalty is not None:
+        problem = replace(problem, family=Penalised(problem.family, penalty))
     if isinstance(start, Run):
         run = _resumed(start, problem, precision)
     else:
@@ -48,7 +53,7 @@ def estimate(
     found = Estimate(*map(np.array, run.search.estimate))
     found = found._replace(theta=found.theta + direction.step)
     trace = np.asarray(run.last.statistics)[..., : len(problem.statistic_names)]
-    return Outcome(found, direction.runaway, run.steps, trace)
+    return Outcome(found, direction.runaway, run.steps, trace, None, run.family.penalised)
 
 
 def _resumed(run: Run, problem: Problem, precision: float) -> Run:

@@ -75,7 +75,7 @@ def simulated(
     if plain:
         return pd.DataFrame(statistics, columns=problem.statistic_names)
     if not isinstance(family, GraphFamily):
-        return np.array(states)
+        return model.decode(data, states)
     network = as_network(data)
     if output == "statistics":
         return statistics_of(model, network, states)

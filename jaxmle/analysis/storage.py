@@ -9,19 +9,19 @@ import dataclasses
 import datetime
 import json
 import os
-import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.loglik import LogLikelihood
 from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.core.errors import InputError
+from jaxmle.core.files import replacing
 from jaxmle.estimation.local import Estimate
 from jaxmle.networks import expressions, formula
 from jaxmle.networks.convert import as_network
@@ -58,18 +58,8 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     contents = {name: _encode(part, arrays, f"the {name}") for name, part in parts.items()}
     arrays["contents"] = np.frombuffer(json.dumps(contents).encode(), np.uint8)
 
-    final = Path(path).resolve()
-    draft = final.with_name(f".{uuid.uuid4().hex}.npz")
-    try:
-        with open(draft, "xb") as file:
-            np.savez_compressed(file, jaxmle_format=FORMAT, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, final)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft, open(draft, "xb") as file:
+        np.savez_compressed(file, jaxmle_format=FORMAT, **arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
@@ -109,7 +99,7 @@ def _fit(
     shapes = [array.shape for array in (outcome.runaway, *outcome.estimate)]
     if names != problem.names or shapes != [(size,), (size,), (size, size), (size, size)]:
         raise ValueError(f"its results are not those of the coefficients {problem.names}")
-    fit = Fit(model, data, problem, outcome)
+    fit = fitted(model, data, problem, outcome)
     if likelihood is not None:
         vars(fit)["_likelihood"] = likelihood
     return fit

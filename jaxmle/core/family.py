@@ -1,7 +1,7 @@
 """What the samplers and the estimator need to know about a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,6 +55,15 @@ class Family(eqx.Module):
     def origin(self) -> Array:
         """A θ at which η(θ) has full rank. The parameters that are not linear start there."""
         return jnp.zeros(self.parameters)
+
+    @property
+    def penalised(self) -> bool:
+        """Whether `penalty` is anything but zero."""
+        return False
+
+    def penalty(self, theta: Array) -> Array:
+        """What an estimator takes off the log-likelihood of all observations. It is smooth."""
+        return jnp.zeros(())
 
     def checked(self, theta: Array, name: str) -> Array:
         """`theta`, unless it has the wrong shape for a parameter of this family."""
@@ -188,6 +197,10 @@ class Model(ABC):
     def aim(self, data: Any, target: np.ndarray, seed: int) -> Problem:
         """The problem of matching `target` by sampling, with chains that start close to it."""
         raise InputError(f"{self!r} cannot be fitted to a target by sampling. Pass data instead.")
+
+    def decode(self, data: Any, draws: Sequence[np.ndarray]) -> Any:
+        """Simulated data sets as users get them, from the family's `data_of` each state."""
+        return np.array(draws)
 
     def on(self, data: Any) -> Family:
         """The family for this data set, for the functional core."""

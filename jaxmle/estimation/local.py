@@ -77,15 +77,24 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     def signed(values: list[Array]) -> Array:
         return jnp.stack([sign * value for sign, value in zip(signs, values, strict=True)]).sum(0)
 
+    def stiffness(theta: Array, basis: Array) -> Array:
+        return basis.T @ jax.hessian(family.penalty)(theta) @ basis / family.observations
+
     plain = scores(psi, units)
-    curvature, rotation = jnp.linalg.eigh(_covariance(plain[0], jnp.full(count, 1 / count)))
-    axes, drift = units @ rotation, signed(plain) @ rotation
+    variance, drift = _covariance(plain[0], jnp.full(count, 1 / count)), signed(plain)
+    if family.penalised:
+        values, vectors = jnp.linalg.eigh(stiffness(psi, units))
+        variance += (vectors * jnp.abs(values)) @ vectors.T
+        drift -= jax.grad(family.penalty)(psi) @ units / family.observations
+    curvature, rotation = jnp.linalg.eigh(variance)
+    axes, drift = units @ rotation, drift @ rotation
     flat = curvature < resolution(curvature)
     scale = jnp.where(flat, 0, jnp.maximum(curvature, resolution(curvature)) ** -0.5)
     basis = axes * scale
 
     def objective(point: Array) -> Array:
         ratio = log_likelihood_ratio(psi + basis @ point, family, draws, observed)
+        ratio -= family.penalty(psi + basis @ point) - family.penalty(psi)
         return ratio / family.observations - (flat * point**2).sum() / 2
 
     def share(point: Array) -> Array:
@@ -116,6 +125,7 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     mc_cov = covariance_of_mean((pulls @ (inverse @ basis.T)).reshape(chains, length, size))
     if not family.linear.all():  # then the curvature is not the Fisher information
         information = jnp.diag(1.0 * flat) - signed([_covariance(*pair) for pair in final])
+        information += stiffness(theta, basis)
         inverse = jnp.linalg.inv(jnp.where(found, information, jnp.eye(size)))
     return Local(
         axes,

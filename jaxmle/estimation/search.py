@@ -38,7 +38,8 @@ class Task(NamedTuple):
 
     observed: Array
     centre: Array
-    """The statistics of the data, with any missing part filled in by the latest draws."""
+    """The statistics of the data, with any missing part filled in by the latest draws. Under a
+    penalty the model need not match the data, and this is the mean of those draws."""
     refuge: Array
     units: Array
     rise: Array
@@ -206,7 +207,9 @@ def update(
     failure = jnp.where(round_.full.any(), Code.out_of_room, Code.degenerate)
     status = jnp.where((search.status == Code.out_of_budget) & hopeless, failure, search.status)
     task = task._replace(entropy=task.order * round_.entropy.mean())
-    if family.parts()[1] is not None:
+    if family.penalised:
+        task = task._replace(centre=round_.statistics[..., : len(task.observed)].mean((0, 1)))
+    elif family.parts()[1] is not None:
         task = task._replace(centre=round_.statistics[..., len(task.observed) :].mean((0, 1)))
     return firm((task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))))
 

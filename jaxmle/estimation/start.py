@@ -67,8 +67,9 @@ def start(family: Family, rows: Conditionals) -> Start:
         basis = free[:, None] * _inverse_root(jnp.outer(free, free) * metric)
 
         def objective(point: Array) -> Array:
-            eta = family.natural(centre + basis @ point)
-            return pseudo_log_likelihood(eta, rows) - firmness * (point @ point) / 2
+            theta = centre + basis @ point
+            prior = family.penalty(theta) + firmness * (point @ point) / 2
+            return pseudo_log_likelihood(family.natural(theta), rows) - prior
 
         theta = centre + basis @ newton(objective, lambda _: jnp.asarray(True), size, 60).point
         return theta, (theta, -pseudo_log_likelihood(family.natural(theta), rows))

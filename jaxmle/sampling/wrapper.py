@@ -49,6 +49,13 @@ class Wrapper(Family):
     def natural(self, theta: Array) -> Array:
         return self.model.natural(theta)
 
+    @property
+    def penalised(self) -> bool:
+        return self.model.penalised
+
+    def penalty(self, theta: Array) -> Array:
+        return self.model.penalty(theta)
+
     def parts(self) -> tuple[Family, Family | None]:
         return self.model.parts()
 
