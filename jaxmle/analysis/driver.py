@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.analysis.progress import Progress
-from jaxmle.analysis.threads import Threads, affordable, copies, grouping, started
+from jaxmle.analysis.threads import Threads, affordable, copies, grouping, is_member, started
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
 from jaxmle.estimation import probes
@@ -18,6 +18,10 @@ from jaxmle.estimation import search as steps
 from jaxmle.estimation.search import Round, Search, Task
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
+
+MEMBER_SWEEPS = 300
+"""For each effective draw that the precision needs. Most fits take under a tenth of this."""
+MEMBER_STEPS = 3e7
 
 
 class Run(NamedTuple):
@@ -87,11 +91,21 @@ def begin(
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
     """Go on until there is a verdict or the clock passes `deadline`. Call it with float64 on."""
     with Threads(deadline, progress) as threads:
+        budget = run.steps + _budget(run) if is_member() else math.inf
         while run.status == Code.out_of_budget and not threads.stopped.is_set():
+            if run.steps > budget:
+                break
             run = _round(run, optimizer, threads)
         if run.status in (Code.converged, Code.boundary):
             run = _probed(run, threads)
     return run
+
+
+def _budget(run: Run) -> float:
+    """The steps that a member of a batch may take: counted, so that no clock bears on a result."""
+    family = run.family
+    draws = float(family.observations) / float(run.task.precision) ** 2 + 12 * family.parameters
+    return max(MEMBER_SWEEPS * draws * float(family.sweep) * family.cost, MEMBER_STEPS)
 
 
 def _round(run: Run, optimizer: Any, threads: Threads) -> Run:

@@ -10,7 +10,7 @@ PATIENCE = 3.0
 
 
 class Progress:
-    """Counts the steps of the current round, on stderr.
+    """Counts the steps of the current round, or the fits of a batch, on stderr.
 
     If `shown` is None, the bar is for terminals and notebooks only.
     """
@@ -21,11 +21,17 @@ class Progress:
         self._due = time.monotonic() + PATIENCE
         self._lock = threading.Lock()
         self._bar: Any = None
-        self._rounds = self._total = self._done = 0
+        self._rounds = self._done = 0
+        self._look: dict[str, Any] = {}
 
     def begin_round(self, steps: int) -> None:
         self._close()
-        self._rounds, self._total, self._done = self._rounds + 1, steps, 0
+        self._rounds, self._done = self._rounds + 1, 0
+        title = f"round {self._rounds}"
+        self._look = {"desc": title, "total": steps, "unit": " steps", "unit_scale": True}
+
+    def begin_batch(self, fits: int | None) -> None:
+        self._look = {"total": fits, "unit": " fits"}
 
     def advance(self, steps: int) -> None:
         with self._lock:
@@ -35,14 +41,7 @@ class Progress:
             elif self._shown and time.monotonic() > self._due:
                 from tqdm import tqdm
 
-                self._bar = tqdm(
-                    desc=f"round {self._rounds}",
-                    total=self._total,
-                    initial=self._done,
-                    unit=" steps",
-                    unit_scale=True,
-                    leave=False,
-                )
+                self._bar = tqdm(initial=self._done, leave=False, **self._look)
 
     def _close(self) -> None:
         if self._bar is not None:

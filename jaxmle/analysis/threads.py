@@ -4,7 +4,10 @@ import math
 import os
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 import jax
@@ -28,9 +31,27 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+_batch: ContextVar[threading.Event | None] = ContextVar("batch", default=None)
+
+
+@contextmanager
+def as_member(stop: threading.Event) -> Iterator[None]:
+    """Within this, a fit keeps to the calling thread and to a budget, and ends at `stop`."""
+    token = _batch.set(stop)
+    try:
+        yield
+    finally:
+        _batch.reset(token)
+
+
+def is_member() -> bool:
+    """Whether this thread is fitting a member of a batch."""
+    return _batch.get() is not None
+
+
 def grouping() -> tuple[int, int]:
     """The number of groups, one for each thread, and of chains in each."""
-    groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() else 1
+    groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() and not is_member() else 1
     return groups, max(LEAST_CHAINS // groups, 1)
 
 
@@ -62,7 +83,8 @@ class Threads:
         self.stopped = threading.Event()
         self.steps_per_slice = 5e4
         self._pool = ThreadPoolExecutor(max(grouping()[0], 2))
-        self.map = self._pool.map
+        self._batch = _batch.get()
+        self.map: Any = self._pool.map if self._batch is None else map
 
     def __enter__(self) -> Self:
         return self
@@ -80,7 +102,8 @@ class Threads:
         done, slices = 0, []
         while done < len(intervals):
             began, before = time.monotonic(), ends[done] - intervals[done]
-            if began > self.deadline or self.stopped.is_set():
+            abandoned = self._batch is not None and self._batch.is_set()
+            if began > self.deadline or self.stopped.is_set() or abandoned:
                 self.stopped.set()
                 return None
             upto = max(

@@ -1,0 +1,1 @@
+"""One model fitted to each of many data sets."""
