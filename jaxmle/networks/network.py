@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,24 +17,19 @@ from jaxmle.networks.covariates import (
     listing,
     node_labels,
     node_values,
+    numbers,
     positions,
     read_only,
     report,
 )
+from jaxmle.networks.tie_values import TieValues, check_number, combined, strongest, weight_among
 
 MOST_NODES = 2**31 - 1  # positions are int32
 
 
-class TieValues(NamedTuple):
-    """A dyadic covariate held sparsely: its values on some dyads, and zero on the others."""
-
-    dyads: np.ndarray
-    values: np.ndarray
-
-
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Network:
-    """An immutable binary network.
+    """An immutable network, with or without weights on its ties.
 
     Args:
         ties: Pairs of node labels. Repeats are merged and loops left out, with a warning.
@@ -46,6 +41,7 @@ class Network:
             sequence by position.
         bipartite: The attribute whose lower value marks the first mode of a two-mode network.
         unknown: Pairs of node labels for which it is not known whether there is a tie.
+        weights: A number for each pair in `ties`. A pair whose weight is 0 is no tie.
 
     Attributes:
         ties: Node positions, int32 of shape (m, 2), sorted, with i < j if undirected.
@@ -77,12 +73,14 @@ class Network:
         attributes: Mapping[str, Any] | pd.DataFrame | None = None,
         bipartite: str | None = None,
         unknown: Any = (),
+        weights: Any = None,
     ) -> None:
         ties, unknown = _pairs(ties), _pairs(unknown)
         columns = {} if attributes is None else dict(attributes.items())
         nodes = _nodes(size, labels, columns, [ties, unknown])
         ties, unknown = positions(ties, nodes), positions(unknown, nodes)
-        self._build(nodes, ties, directed, columns, bipartite, unknown, {})
+        ties, values = _weighted(ties, weights, "weight")
+        self._build(nodes, ties, directed, columns, bipartite, unknown, values, "weight", None)
 
     @classmethod
     def _from_positions(
@@ -94,10 +92,14 @@ class Network:
         bipartite: str | None,
         unknown: np.ndarray,
         values: Mapping[str, np.ndarray],
+        weight: str | None = None,
+        combine: str | None = None,
     ) -> Self:
         """The readers' way in. `values` holds numbers for each row of `ties`."""
         network = cls.__new__(cls)
-        network._build(labels, ties, directed, attributes, bipartite, unknown, values)
+        network._build(
+            labels, ties, directed, attributes, bipartite, unknown, values, weight, combine
+        )
         return network
 
     def _build(
@@ -109,13 +111,15 @@ class Network:
         bipartite: str | None,
         unknown: np.ndarray,
         values: Mapping[str, np.ndarray],
+        weight: str | None,
+        combine: str | None,
     ) -> None:
         if not isinstance(directed, bool | np.bool_):
             raise InputError(f"directed must be True or False, not {directed!r}.")
         columns = {str(name): node_values(name, each, labels) for name, each in attributes.items()}
         vars(self).update(labels=labels, directed=bool(directed), _attributes=columns)
         vars(self).update(first_mode=None if bipartite is None else self._modes(bipartite))
-        merged, covariates = self._merged(ties, values)
+        merged, covariates = self._merged(ties, values, weight, combine)
         unknown = unknown[self._possible(unknown)]
         unknown_keys = np.unique(self._keys(unknown)) if len(unknown) else np.empty(0, np.int64)
         both = np.intersect1d(unknown_keys, self._keys(merged)) if len(unknown) else unknown_keys
@@ -143,6 +147,60 @@ class Network:
             first = int(self.first_mode.sum())
             return first * (self.size - first)
         return self.size * (self.size - 1) // (1 if self.directed else 2)
+
+    @property
+    def weight_name(self) -> str | None:
+        """The covariate that holds the ties' weights, or None if there are none.
+
+        It is the one chosen with `weight=` when the network was read. Failing that, it is the one
+        called weight, value, count or the like, or the only number that came with the ties.
+        """
+        held = {name: x for name, x in self._covariates.items() if isinstance(x, TieValues)}
+        return next((name for name, x in held.items() if x.is_weight), None) or weight_among(held)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The weight of each row of `ties`. It is an error if any is lacking.
+
+        >>> Network([(1, 2), (0, 1)], weights=[5, 2]).weights
+        array([2., 5.])
+        """
+        values, name = self._tie_values(), self.weight_name
+        if name is None:
+            among = f", one of {listing(values)}" if values else ""
+            raise InputError(f"The ties have no weights. Read the network with weight={among}.")
+        if (lacking := np.isnan(values[name])).any():
+            raise InputError(
+                f"The ties {self._named(self.ties[lacking])} have no {name!r}. Fill it in, or, if "
+                "they were given twice with different values, read the network with combine='sum'."
+            )
+        return values[name]
+
+    def threshold(
+        self, value: float | None = None, *, density: float | None = None, seed: int | None = None
+    ) -> Self:
+        """A copy with only the strongest ties, which keep their weights.
+
+        Args:
+            value: Keep the ties whose weight is above this.
+            density: Keep as many ties as make this share of the known dyads. Ties of equal weight
+                at the cut are all kept or all left out, whichever comes nearer, and a warning
+                gives the density that results.
+            seed: Draw among the ties of equal weight at the cut, to meet `density` exactly.
+
+        >>> net = Network([(0, 1), (1, 2), (0, 2)], weights=[5, 2, 9])
+        >>> net.threshold(2).ties.tolist(), net.threshold(density=1 / 3).ties.tolist()
+        ([[0, 1], [0, 2]], [[0, 2]])
+        """
+        if (value is None) == (density is None):
+            raise InputError("threshold takes either value= or density=.")
+        weights = self.weights
+        if density is None:
+            check_number("value", value)
+            kept = weights > value
+        else:
+            kept = strongest(weights, density, self.dyads - len(self.unknown), seed)
+        return self.with_ties(self.ties[kept], weights[kept])._replace(unknown=self.unknown)
 
     def covariate(self, value: Any) -> np.ndarray:
         """A dyadic covariate as a read-only (size, size) matrix, in the order of the nodes.
@@ -183,14 +241,19 @@ class Network:
         added = {name: node_values(name, each, self.labels) for name, each in columns.items()}
         return self._replace(_attributes=self._attributes | added)
 
-    def with_ties(self, ties: Any) -> Self:
+    def with_ties(self, ties: Any, weights: Any = None) -> Self:
         """The same nodes and covariates with other ties, given as pairs of node positions.
+
+        `weights`, one for each pair, take the place of the network's own.
 
         >>> Network([("a", "b"), ("b", "c")]).with_ties([(2, 0)]).to_frame().to_numpy().tolist()
         [['a', 'c']]
         """
-        merged, _ = self._merged(positions(_pairs(ties), pd.RangeIndex(self.size)), {})
-        return self._replace(ties=merged, unknown=self.unknown[:0])
+        name = self.weight_name or "weight"
+        pairs, values = _weighted(positions(_pairs(ties), pd.RangeIndex(self.size)), weights, name)
+        merged, held = self._merged(pairs, values, name, None)
+        covariates = self._covariates | held
+        return self._replace(ties=merged, unknown=self.unknown[:0], _covariates=covariates)
 
     def to_frame(self) -> pd.DataFrame:
         """The ties as an edge list: source, target, and the values that came with the ties.
@@ -293,7 +356,11 @@ class Network:
         return listing(zip(*ends, strict=True), most=3)
 
     def _merged(
-        self, pairs: np.ndarray, values: Mapping[str, np.ndarray]
+        self,
+        pairs: np.ndarray,
+        values: Mapping[str, np.ndarray],
+        weight: str | None,
+        combine: str | None,
     ) -> tuple[np.ndarray, dict[str, TieValues]]:
         """The distinct ties among these pairs, and their values. Reports whatever is left out."""
         kept = pairs[:, 0] != pairs[:, 1]
@@ -308,7 +375,7 @@ class Network:
             )
         keys, first, tie_of = np.unique(self._keys(pairs), return_index=True, return_inverse=True)
         ties = self._dyads(keys)
-        if len(ties) < len(pairs):
+        if len(ties) < len(pairs) and not combine:
             repeats = np.delete(pairs, first, axis=0)
             message = f"Merged {_count(len(repeats), 'repeated tie')}: {self._named(repeats)}."
             if (pairs != pairs[first[tie_of]]).any():
@@ -317,12 +384,15 @@ class Network:
         covariates = {}
         for name, column in values.items():
             given = column[kept].astype(float)
-            merged = given[first]
+            merged = combined(given, tie_of, combine) if combine else given[first]
             differs = ~np.isclose(given, merged[tie_of], rtol=0, atol=0, equal_nan=True)
-            if differs.any():
+            if differs.any() and not combine:
                 merged[tie_of[differs]] = np.nan
-                report(f"Repeats disagree on {name!r}, left NaN for {self._named(pairs[differs])}.")
-            covariates[name] = TieValues(ties, merged)
+                report(
+                    f"Repeats disagree on {name!r}, left NaN for {self._named(pairs[differs])}. "
+                    "Pass combine='sum' (or 'mean', 'max', 'min') to keep a value."
+                )
+            covariates[name] = TieValues(ties, read_only(merged), name == weight)
         return ties, covariates
 
     def _dense(self, held: TieValues) -> np.ndarray:
@@ -371,6 +441,16 @@ def _pairs(ties: Any) -> np.ndarray:
                 "as_network reads an adjacency matrix or a graph."
             )
     return np.fromiter((end for pair in rows for end in pair), object).reshape(-1, 2)
+
+
+def _weighted(ties: np.ndarray, weights: Any, name: str) -> tuple[np.ndarray, dict[str, Any]]:
+    """The pairs whose weight is not zero, and their weights under this name."""
+    if weights is None:
+        return ties, {}
+    values = numbers(weights, "weights=")
+    if values.shape != (len(ties),) or not np.isfinite(values).all():
+        raise InputError(f"weights= takes one finite number for each of the {len(ties):,} ties.")
+    return ties[values != 0], {name: values[values != 0]}
 
 
 def _nodes(
