@@ -55,7 +55,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         "likelihood": vars(fit).get("_likelihood"),
     }
     arrays: dict[str, Any] = {}
-    contents = {name: _encode(part, arrays, f"the {name}") for name, part in parts.items()}
+    contents = {name: encode(part, arrays, f"the {name}") for name, part in parts.items()}
     arrays["contents"] = np.frombuffer(json.dumps(contents).encode(), np.uint8)
 
     with replacing(path) as draft, open(draft, "xb") as file:
@@ -79,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
             version = int(arrays["jaxmle_format"])
             if version <= FORMAT:
                 contents = json.loads(arrays["contents"].tobytes())
-                return _fit(**{name: _decode(part, arrays) for name, part in contents.items()})
+                return _fit(**{name: decode(part, arrays) for name, part in contents.items()})
         except (*damage, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{path} is damaged, or is not a saved fit ({type(error).__name__}: {error})"
@@ -105,7 +105,7 @@ def _fit(
     return fit
 
 
-def _encode(value: Any, arrays: dict[str, Any], where: str) -> Any:
+def encode(value: Any, arrays: dict[str, Any], where: str) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if value is None or type(value) in (bool, int, float, str):
@@ -116,12 +116,12 @@ def _encode(value: Any, arrays: dict[str, Any], where: str) -> Any:
     if isinstance(value, formula.Call):
         where = f"the term {value}"
     if type(value) is dict:
-        items = [(key, _encode(x, arrays, f"{where}, under {key!r},")) for key, x in value.items()]
-        return ["dict", *(["tuple", _encode(key, arrays, where), x] for key, x in items)]
+        items = [(key, encode(x, arrays, f"{where}, under {key!r},")) for key, x in value.items()]
+        return ["dict", *(["tuple", encode(key, arrays, where), x] for key, x in items)]
     kind, parts = _parts(value, where)
     if kind in _RECORDS or kind == "Network":
-        return [kind, *(["tuple", name, _encode(x, arrays, where)] for name, x in parts.items())]
-    return [kind, *(_encode(part, arrays, where) for part in parts)]
+        return [kind, *(["tuple", name, encode(x, arrays, where)] for name, x in parts.items())]
+    return [kind, *(encode(part, arrays, where) for part in parts)]
 
 
 def _parts(value: Any, where: str) -> tuple[str, Any]:
@@ -200,10 +200,10 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _decode(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+def decode(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     if not isinstance(value, list):
         return value
-    kind, parts = value[0], [_decode(part, arrays) for part in value[1:]]
+    kind, parts = value[0], [decode(part, arrays) for part in value[1:]]
     if kind == "array":
         return read_only(arrays[parts[0]])
     if kind in _BUILDERS:

@@ -15,8 +15,8 @@ from typing import Any, Self
 import numpy as np
 
 from jaxmle.analysis.batch.member import Member, digest
-from jaxmle.analysis.storage import _decode as decode
-from jaxmle.analysis.storage import _encode as encode
+from jaxmle.analysis.storage import decode as decode
+from jaxmle.analysis.storage import encode as encode
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem, observed_statistics
 
