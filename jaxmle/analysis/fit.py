@@ -18,6 +18,7 @@ from jaxmle.analysis.arguments import (
     positive,
 )
 from jaxmle.analysis.driver import Run
+from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
 from jaxmle.core.errors import InputError, suggestion
@@ -38,6 +39,17 @@ def statistics(model: Model, data: Any) -> pd.Series:
     return pd.Series(observed_statistics(problem.family), problem.statistic_names)
 
 
+def check_options(precision: float, method: str) -> None:
+    """Raise an `InputError` unless `fit` can use these."""
+    if not 1e-4 <= positive("precision", precision) <= 1:
+        raise InputError(f"precision must lie between 0.0001 and 1, not {precision!r}")
+    if method not in METHODS:
+        hint = suggestion(str(method), METHODS)
+        if str(method).lower() == "mple":
+            hint = " For that estimate, call jm.exact.pseudo_likelihood(model, data)."
+        raise InputError(f"the methods are {list(METHODS)}, not {method!r}.{hint}")
+
+
 def fit(
     model: Model,
     data: Any,
@@ -48,6 +60,7 @@ def fit(
     target: Any = None,
     init: Any = None,
     optimizer: Any = None,
+    penalty: Any = None,
     max_time: float | None = None,
     progress: bool | None = None,
 ) -> Fit:
@@ -62,6 +75,8 @@ def fit(
             only supply the nodes and their attributes.
         init: Starting coefficients, in order or by name; or the `state` of an `OutOfBudgetError`.
         optimizer: An optax optimiser, to use in place of Newton's method.
+        penalty: A smooth JAX function of the coefficients, taken off the log-likelihood: minus a
+            log prior, say. Such a fit always samples.
         max_time: Seconds after which to give up.
         progress: Whether a long run shows a bar. By default, at a terminal or in a notebook.
 
@@ -73,33 +88,33 @@ def fit(
     {'edges': -2.9661}
     """
     deadline = deadline_after(max_time)
-    if not 1e-4 <= positive("precision", precision) <= 1:
-        raise InputError(f"precision must lie between 0.0001 and 1, not {precision!r}")
+    check_options(precision, method)
     seed = checked_seed(seed)
-    if method not in METHODS:
-        hint = suggestion(str(method), METHODS)
-        if str(method).lower() == "mple":
-            hint = " For that estimate, call jm.exact.pseudo_likelihood(model, data)."
-        raise InputError(f"the methods are {list(METHODS)}, not {method!r}.{hint}")
     problem = checked_model(model).bind(data)
     start = init
     if init is not None and not isinstance(init, Run):
         start = parameters("init", init, problem)
     if target is not None:
         target = _target(target, problem)
+    if penalty is not None and method == "exact":
+        raise InputError("a fit with penalty= always samples, so method cannot be 'exact'")
     with jax.enable_x64(True):
-        form = None if method == "mcmc" else problem.exact()
+        form = None if method == "mcmc" or penalty is not None else problem.exact()
         if form is not None and target is not None:
             problem, form = _aimed(model, data, problem, form, target)
         if form is not None:
-            return Fit(model, data, problem, exact.estimate(problem, form))
+            return fitted(model, data, problem, exact.estimate(problem, form))
     if method == "exact":
         raise exact.out_of_reach(problem)
     with jax.enable_x64(True), Progress(progress) as bar:
         if target is not None:
             problem = model.aim(data, target, seed)
-        outcome = sampled.estimate(problem, seed, precision, start, optimizer, deadline, bar)
-    return Fit(model, data, problem, outcome)
+        outcome = sampled.estimate(
+            problem, seed, precision, start, optimizer, deadline, bar, penalty
+        )
+    if penalty is not None:
+        problem = replace(problem, description=f"{problem.description}; penalised")
+    return fitted(model, data, problem, outcome)
 
 
 def _target(given: Any, problem: Problem) -> np.ndarray:

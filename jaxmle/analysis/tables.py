@@ -152,6 +152,8 @@ def summary(fit: "Fit") -> Table:
         notes = ["Exact fit, without sampling."]
     if fit.outcome.loglik is not None:
         notes.append(f"Log-likelihood: {fit.outcome.loglik:.4f}.")
+    if fit.outcome.penalised:
+        notes.append("The standard errors include the curvature of the penalty.")
     return Table(rows, fit.problem.description, notes + _boundary_note(fit))
 
 
