@@ -1,0 +1,1 @@
+"""One model for many networks: pooled fits, random effects, and resampling."""

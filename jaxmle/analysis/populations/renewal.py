@@ -1,0 +1,195 @@
+"""Random effects by sampling: draw at each shrunken estimate, and again wherever that moves."""
+
+import math
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxmle.analysis import sampled
+from jaxmle.analysis.batch.each import fit_each
+from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
+from jaxmle.analysis.populations.model import PooledProblem
+from jaxmle.analysis.progress import Progress
+from jaxmle.analysis.results import Outcome
+from jaxmle.core.errors import DegenerateError, EstimationError
+from jaxmle.core.family import Model, Problem, observed_statistics
+from jaxmle.estimation import hull
+from jaxmle.estimation.expansion import Known, expanded, settled
+from jaxmle.estimation.joint import drawn
+from jaxmle.estimation.mixed import Population, Sites, given, restricted, within
+from jaxmle.networks.covariates import listing
+from jaxmle.sampling.tempering import temperable
+
+ROUGH = 0.125
+"""The precision of the fits that only show where to draw."""
+KEPT = 0.5
+"""Draws are renewed once their importance weights keep less than this share of them."""
+STRIDE = 4.0
+"""The longest move between two rounds of draws, in the member's standard errors."""
+MOST_ROUNDS = 30
+GROUPS = 8
+
+
+class BoundaryError(EstimationError):
+    """The population has no finite mean, or no finite spread."""
+
+    status = "boundary"
+
+
+def finite(problem: PooledProblem, pooled: Outcome) -> np.ndarray:
+    """The pooled estimate. Where that is infinite, so is the mean of the population."""
+    if pooled.runaway.any():
+        names = np.array(problem.parameter_names)[pooled.runaway != 0]
+        raise BoundaryError(
+            f"there is no finite estimate of {listing(names)}, because all networks that bear on "
+            "it are as extreme as they can be. Leave it out, or see fit_pooled for the limit."
+        )
+    return pooled.estimate.theta
+
+
+def unsettled() -> BoundaryError:
+    """The error for a population that keeps spreading."""
+    return BoundaryError(
+        "the spread between networks does not settle, as happens if most of them are at one "
+        "extreme or the other. Let fewer terms vary, with random=, or use fit_pooled."
+    )
+
+
+def _quadratic(mean: Array, precision: Array, theta: Array) -> Array:
+    return (theta - mean) @ precision @ (theta - mean) / 2
+
+
+class Renewal:
+    """The members' latest draws. All of this needs float64 on."""
+
+    def __init__(
+        self,
+        model: Model,
+        problem: PooledProblem,
+        varying: np.ndarray,
+        seed: int,
+        progress: bool | None,
+    ) -> None:
+        self.model, self.problem, self.varying, self.progress = model, problem, varying, progress
+        self.labels, self.steps = list(problem.data), 0
+        self._random = np.random.default_rng(seed)
+        self._draws: dict[int, tuple[np.ndarray, list[np.ndarray]]] = {}
+        self._observed = [observed_statistics(member.family) for member in problem.members]
+
+    def _seed(self) -> int:
+        return int(self._random.integers(2**62))
+
+    def finish(self, precision: float) -> tuple[Sites, Population, np.ndarray]:
+        """The fit, and the Monte Carlo covariance of its mean."""
+        designs, centres = self.problem.designs, self._start()
+        size, stale = (0.8 * min(precision, ROUGH)) ** -2, list(range(len(centres)))
+        for _ in range(MOST_ROUNDS):
+            with Progress(self.progress) as bar:
+                bar.begin_batch(len(stale))
+                for k in stale:
+                    self._draw(k, centres[k], size)
+                    bar.advance(1)
+            members = [self._known(k, slice(None)) for k in range(len(centres))]
+            result = settled(members, centres, designs, self.varying, 0.01)
+            if result is None:
+                raise unsettled()
+            sites, found = result
+            stale = [k for k, own in enumerate(members) if own.efficiency(found.means[k]) < KEPT]
+            centres = _strides(sites, found)
+            if not stale:
+                mc_cov = self._mc_cov(sites, found)
+                excess = (np.diag(mc_cov) / np.diag(found.cov)).max() / precision**2
+                if excess <= 1:
+                    return sites, found, mc_cov
+                size, stale = 1.5 * excess * size, list(range(len(centres)))
+        raise DegenerateError(
+            "the model is degenerate: no coefficients made the chains resemble the networks "
+            f"{listing([self.labels[k] for k in stale])}. {self.problem.members[0].advice}"
+        )
+
+    def _start(self) -> np.ndarray:
+        """Shrunken estimates from the members' own, as if those were normal."""
+        problem, designs = self.problem, self.problem.designs
+        data = dict(enumerate(member.data for member in problem.members))
+        fits = fit_each(
+            self.model, data, seed=self._seed(), precision=ROUGH, progress=self.progress
+        )
+        count, size, _ = designs.shape
+        sites = Sites(*np.zeros((2, count, size)), np.zeros((count, size, size)))
+        own = np.flatnonzero(fits.status == "converged")
+        for k in own:
+            outcome = fits[k].outcome
+            sites.centre[k], self.steps = outcome.estimate.theta, self.steps + outcome.steps
+            sites.information[k] = np.linalg.inv(outcome.estimate.cov)
+        rows = (designs / np.linalg.norm(designs, axis=(0, 1)))[own].reshape(-1, designs.shape[2])
+        if hull.span(rows)[1].size:  # these few do not show that there is an estimate at all
+            pooled = self._estimate(problem, None, None)
+            means = designs @ finite(problem, pooled)
+            spread = count * (designs @ pooled.estimate.cov @ designs.mT).mean(0)
+        else:
+            found = restricted(sites, designs, self.varying, within(sites))
+            means, spread = found.means, found.root @ found.root.T + within(sites)
+
+        # Simulation copes with separate modes in small networks. Others must be shown to have none.
+        for k in np.flatnonzero(~fits.status.isin(["converged", "boundary", "collinear"])):
+            if not temperable(problem.members[k].family):
+                prior = jax.tree_util.Partial(_quadratic, means[k], np.linalg.inv(spread))
+                try:
+                    means[k] = self._estimate(problem.members[k], means[k], prior).estimate.theta
+                except DegenerateError as error:
+                    raise DegenerateError(f"for network {self.labels[k]!r}, {error}") from None
+        return means
+
+    def _estimate(self, problem: Problem, start: np.ndarray | None, penalty: Any) -> Outcome:
+        with Progress(self.progress) as bar:
+            found = sampled.estimate(
+                problem, self._seed(), ROUGH, start, None, math.inf, bar, penalty
+            )
+        self.steps += found.steps
+        return found
+
+    def _draw(self, k: int, theta: np.ndarray, size: float) -> None:
+        """Get about `size` effective draws of member k at θ."""
+        family = self.problem.members[k].family
+        eta = natural(family, theta)[0]
+
+        def work(ensemble: Ensemble) -> np.ndarray:
+            ensemble.aim(eta)
+            trace, length, memory = ensemble.settle()
+            if (needed := size * memory / ensemble.chains) > length:
+                count = max(trace.shape[1], math.ceil(2 * size / ensemble.chains))
+                trace = ensemble.spaced(count, needed / count)
+            self.steps += ensemble.steps
+            return trace
+
+        parts = [part for part in family.parts() if part is not None]
+        try:
+            self._draws[k] = theta, [with_ensemble(work, part, self._seed()) for part in parts]
+        except DegenerateError as error:
+            raise DegenerateError(f"for network {self.labels[k]!r}, {error}") from None
+
+    def _known(self, k: int, chains: slice) -> Known:
+        theta, samples = self._draws[k]
+        jacobian = natural(self.problem.members[k].family, theta)[1]
+        own = drawn([sample[chains] for sample in samples], self._observed[k])
+        return Known(theta, own.transformed(jacobian), True)
+
+    def _mc_cov(self, sites: Sites, found: Population) -> np.ndarray:
+        """From how each member's pull on the mean differs between groups of its chains."""
+        designs, pulls = self.problem.designs, []
+        for group in range(GROUPS):
+            members = [self._known(k, slice(group, None, GROUPS)) for k in range(len(designs))]
+            own = expanded(members, sites.centre, found.roots)
+            scores = given(own, designs, found.root, found.beta).scores
+            pulls.append(np.einsum("kij,ki->kj", designs, scores))
+        shifts = (np.array(pulls) - np.mean(pulls, 0)).reshape(-1, len(found.cov)) @ found.cov
+        return shifts.T @ shifts / (GROUPS * (GROUPS - 1))
+
+
+def _strides(sites: Sites, found: Population) -> np.ndarray:
+    """Where to draw next: toward each shrunken estimate, by no more than `STRIDE`."""
+    steps = found.means - sites.centre
+    length = np.sqrt(np.einsum("ki,kij,kj->k", steps, sites.information, steps))
+    return sites.centre + steps * (STRIDE / np.maximum(length, STRIDE))[:, None]
