@@ -16,11 +16,12 @@ import numpy as np
 
 from jaxmle.analysis.progress import Progress
 from jaxmle.core.family import Family
-from jaxmle.core.xla import on_cpu
+from jaxmle.core.xla import in_lockstep
 from jaxmle.estimation.search import Round, run_chains
 from jaxmle.sampling.chains import Chain
 
 LEAST_CHAINS = 8
+LOCKSTEP_CHAINS = 64
 MOST_BYTES = 2**32
 SLICE = 0.25
 """Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
@@ -51,7 +52,9 @@ def is_member() -> bool:
 
 def grouping() -> tuple[int, int]:
     """The number of groups, one for each thread, and of chains in each."""
-    groups = min(1 << (cores() - 1).bit_length(), 32) if on_cpu() and not is_member() else 1
+    if in_lockstep():
+        return 1, LOCKSTEP_CHAINS
+    groups = 1 if is_member() else min(1 << (cores() - 1).bit_length(), 32)
     return groups, max(LEAST_CHAINS // groups, 1)
 
 
@@ -84,7 +87,7 @@ class Threads:
         self.steps_per_slice = 5e4
         self._pool = ThreadPoolExecutor(max(grouping()[0], 2))
         self._batch = _batch.get()
-        self.map: Any = self._pool.map if self._batch is None else map
+        self.map: Any = map if is_member() or in_lockstep() else self._pool.map
 
     def __enter__(self) -> Self:
         return self

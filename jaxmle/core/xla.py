@@ -21,10 +21,30 @@ Held = Any
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_lockstep = jax.make_user_context(None)  # part of the key under which `jit` keeps compiled code
 
-def on_cpu() -> bool:
-    """Whether computations go to the CPU unless told otherwise."""
-    return jax.default_backend() == "cpu"
+
+def lockstep(on: bool = True) -> Any:
+    """A context in which chains run as on an accelerator or, if not `on`, as on the CPU.
+
+    In lockstep all chains take each step together, as vector work of fixed shape. That is the
+    default on an accelerator. On the CPU it is slow, and serves to test or export that code.
+
+    >>> import jax, jaxmle as jm
+    >>> family = jm.ERGM("edges + triangle").on(jm.Network([], size=10))
+    >>> with jm.lockstep():
+    ...     jm.sample(jax.random.key(0), family, [-1.0, 0.2], draws=10).statistics.shape
+    (8, 10, 2)
+    """
+    return _lockstep(bool(on))
+
+
+def in_lockstep() -> bool:
+    """Whether chains run in lockstep, and not each as its own loop."""
+    if _lockstep.value is not None:
+        return bool(_lockstep.value)
+    device = jax.config.jax_default_device or jax.default_backend()  # type: ignore[attr-defined]
+    return getattr(device, "platform", device) != "cpu"
 
 
 def native(function: Function) -> Function:
@@ -43,7 +63,7 @@ def native(function: Function) -> Function:
         return function(*arguments), [leaf[(0,) * leaf.ndim] == 0 for leaf in leaves]
 
     def dispatch(*arguments: Any) -> Any:
-        if not on_cpu():
+        if in_lockstep():
             return function(*arguments)
         return sequential_vmap(lambda *given: _hinted(reading_all(*once(given))))(*arguments)[0]
 
@@ -60,15 +80,42 @@ def _sealed(function: Function) -> Function:
     From JAX 0.12 on, XLA drops the hint if it sees two independent operations on large arrays,
     hoping to run them in parallel. It does not look into a part that has its own hint.
     """
-    if jax.__version_info__ < (0, 12) or not on_cpu():
+    if jax.__version_info__ < (0, 12) or in_lockstep():
         return function
     return lambda *arguments: _hinted(jax.jit(function)(*arguments))  # type: ignore[return-value]
 
 
-def repeat(times: ArrayLike, body: Callable[[Array, Value], Value], state: Value) -> Value:
-    """`lax.fori_loop` from 0, for use inside a `native` function."""
+def repeat(
+    times: ArrayLike, body: Callable[[Array, Value], Value], state: Value, most: int | None = None
+) -> Value:
+    """`lax.fori_loop` from 0, for use inside a `native` function.
+
+    Within a step, give the `most` that `times` can be. Chains in lockstep all make that many trips.
+    """
     stop = jnp.asarray(times, jnp.int32)
-    return lax.fori_loop(jnp.int32(0), stop, _sealed(body), state)
+    if most is None or not in_lockstep():
+        return lax.fori_loop(jnp.int32(0), stop, _sealed(body), state)
+
+    def trip(state: Value, k: Array) -> tuple[Value, None]:
+        return choose(k < stop, body(k, state), state), None
+
+    return lax.scan(trip, state, jnp.arange(most, dtype=jnp.int32))[0]
+
+
+def either(condition: Array, first: Callable[[], Value], second: Callable[[], Value]) -> Value:
+    """`lax.cond`. In lockstep that would give each chain its own copy of all that it reads."""
+    if in_lockstep():
+        return choose(condition, first(), second())
+    return lax.cond(condition, first, second)
+
+
+def find(wanted: Callable[[Array], Array], start: Array, end: Array, most: int) -> Array:
+    """The first `wanted` position in [start, end), or `end`, which is at `most` this."""
+    if not in_lockstep():
+        return repeat_while(lambda at: (at < end) & ~wanted(at), lambda at: at + 1, start)
+    positions = jnp.arange(most, dtype=jnp.int32)
+    found = (start <= positions) & (positions < end) & jax.vmap(wanted)(positions)
+    return jnp.where(found, positions, end).min()
 
 
 def repeat_while(
@@ -105,7 +152,7 @@ def once(value: Value) -> Value:
     XLA otherwise repeats a cheap chain of operations inside every use of its result, writes to
     arrays included, which it then has to copy. It cannot look into a call that is not inlined.
     """
-    if not on_cpu():
+    if in_lockstep():
         return value
     return set_xla_metadata(jax.jit(lax.optimization_barrier)(value), inlineable="false")
 
@@ -142,8 +189,10 @@ def bucket(size: int, least: int = 32) -> int:
 
 
 def padded(array: np.ndarray, axes: int = 1, least: int = 32) -> Any:
-    """Extend the leading `axes` of a host array with zeros, to their buckets."""
+    """Extend the leading `axes` of a host array or a tracer with zeros, to their buckets."""
     shape = tuple(bucket(size, least) for size in array.shape[:axes]) + array.shape[axes:]
+    if isinstance(array, jax.core.Tracer):
+        return jnp.pad(array, [(0, new - old) for new, old in zip(shape, array.shape, strict=True)])
     result = np.zeros(shape, array.dtype)
     result[tuple(slice(size) for size in array.shape)] = array
     return result

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 BLOCK = 128
@@ -51,7 +51,13 @@ class Bits(NamedTuple):
 
 def below(word: Array, bound: ArrayLike) -> Array:
     """A uniform integer in [0, bound) from a word's high bits; 0 if the bound is 0."""
-    return lax.mulhi(word, jnp.asarray(bound).astype(jnp.uint32)).astype(jnp.int32)
+    # Not lax.mulhi, which JAX 0.10 cannot compile for more than one device.
+    bound = jnp.asarray(bound).astype(jnp.uint32)
+    if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
+        return (word.astype(jnp.uint64) * bound.astype(jnp.uint64) >> 32).astype(jnp.int32)
+    (a, b), (c, d) = ((x >> 16, x & 0xFFFF) for x in (word, bound))
+    middle = a * d + (b * d >> 16)
+    return (a * c + (middle >> 16) + (b * c + (middle & 0xFFFF) >> 16)).astype(jnp.int32)
 
 
 def uniform(word: Array) -> Array:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.sharding import Mesh
 from jax.typing import ArrayLike
 
 from jaxmle.core.family import Family
-from jaxmle.core.xla import get, native, once, repeat, repeat_while
-from jaxmle.sampling.bits import Bits
+from jaxmle.core.xla import choose, get, in_lockstep, native, once, repeat, repeat_while
+from jaxmle.sampling.bits import BLOCK, Bits
+from jaxmle.sampling.mesh import across
 
 
 class Chain(NamedTuple):
@@ -40,19 +42,47 @@ def advance(
 
     A chain stands still once it is full or, if `leashed`, once it has escaped.
     """
+    per_block = BLOCK // family.words
 
     def going(left: Array, state: Any) -> Array:
         return (left > 0) & ~family.full(state) & ~(leashed & family.escaped(state))
 
-    def block(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
-        left, (state, bits) = carry
-        words = once(bits.words()).reshape(-1, family.words)
-        steps = jnp.minimum(left, len(words))
-        state = repeat(steps, lambda k, state: family.step(tuning, state, get(words, k)), state)
-        return left - steps, Chain(state, bits.advanced())
+    def stepped(chain: Chain, first: ArrayLike, steps: ArrayLike) -> Any:
+        """The state after some of the steps that a block of random words drives."""
+        words = once(chain.bits.words()).reshape(-1, family.words)
+        return repeat(
+            steps, lambda k, state: family.step(tuning, state, get(words, first + k)), chain.state
+        )
+
+    def alone(chain: Chain, interval: Array) -> Chain:
+        def block(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
+            left, chain = carry
+            steps = jnp.minimum(left, per_block)
+            return left - steps, Chain(stepped(chain, 0, steps), chain.bits.advanced())
+
+        return repeat_while(lambda c: going(c[0], c[1].state), block, (interval, chain))[1]
+
+    def together(chain: Chain, interval: Array) -> Chain:
+        """The same steps in whole blocks, and then singly.
+
+        A loop whose length differs between chains copies their states at every trip.
+        """
+
+        def block(steps: Array, carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
+            left, chain = carry
+            first = (interval - left) % per_block
+            spent = (first + steps == per_block) | (left == steps)
+            bits = choose(spent, chain.bits.advanced(), chain.bits)
+            return left - steps, Chain(stepped(chain, first, steps), bits)
+
+        def blocks(carry: tuple[Array, Chain], steps: Array) -> tuple[Any, None]:
+            trip = partial(block, steps)
+            return repeat_while(lambda c: going(c[0] - steps + 1, c[1].state), trip, carry), None
+
+        return lax.scan(blocks, (interval, chain), jnp.int32([per_block, 1]))[0][1]
 
     def draw(chain: Chain, interval: Array) -> tuple[Chain, Array]:
-        _, chain = repeat_while(lambda c: going(c[0], c[1].state), block, (interval, chain))
+        chain = (together if in_lockstep() else alone)(chain, interval)
         return chain, family.statistics(chain.state)
 
     return lax.scan(draw, chain, intervals)
@@ -69,7 +99,7 @@ def spread(steps: ArrayLike, draws: int) -> Array:
     return jnp.diff(marks).astype(jnp.int32)
 
 
-@partial(jax.jit, static_argnames=("chains", "draws"))
+@partial(jax.jit, static_argnames=("chains", "draws", "mesh"))
 def sample(
     key: Array,
     family: Family,
@@ -80,12 +110,14 @@ def sample(
     interval: ArrayLike | None = None,
     burn_in: ArrayLike | None = None,
     states: Any = None,
+    mesh: Mesh | None = None,
 ) -> Draws:
     """Draw statistics from `family` at the parameter `psi`.
 
     Each chain starts at the family's data, or at its entry of `states`, takes `burn_in` steps
     (default: 64 sweeps) and then `interval` steps (default: 4 sweeps) before each draw. Neither
-    count is part of the compiled code. No gradient flows through the draws.
+    count is part of the compiled code. No gradient flows through the draws. With a `mesh`, its
+    devices share the chains.
 
     >>> import jax, jaxmle as jm
     >>> family = jm.ERGM("edges + triangle").on(jm.Network([], size=10))
@@ -101,14 +133,13 @@ def sample(
         draws,
     )
 
-    def run(key: Array, state: Any) -> Draws:
-        chain = Chain(state, Bits.seeded(key))
+    def run(shared: Any, own: tuple[Array, Any]) -> tuple[Array, Any, Array]:
+        family, tuning, intervals, start = shared
+        chain = Chain(own[1] if start is None else start, Bits.seeded(own[0]))
         chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(False))
         full = family.full(chain.state)
-        return Draws(jnp.where(full, jnp.nan, statistics), psi, chain.state, full)
+        return jnp.where(full, jnp.nan, statistics), chain.state, full
 
-    keys = jax.random.split(key, chains)
-    axes: Any = Draws(0, None, 0, 0)  # type: ignore[arg-type]
-    if states is None:
-        return jax.vmap(run, (0, None), axes)(keys, family.start())
-    return jax.vmap(run, 0, axes)(keys, states)
+    shared = family, tuning, intervals, family.start() if states is None else None
+    statistics, states, full = across(mesh, run, shared, (jax.random.split(key, chains), states))
+    return Draws(statistics, psi, states, full)

@@ -34,9 +34,12 @@ def test_neighbouring_words_are_uniform_and_independent(words, axis, shift):
     assert chisquare(counts).pvalue > 1e-4
 
 
-@pytest.mark.parametrize("bound", [0, 1, 7, 2**31 - 1])
-def test_below_scales_a_word_to_the_bound(bound):
-    assert below(jnp.asarray(EXTREMES), bound).tolist() == [int(w) * bound >> 32 for w in EXTREMES]
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("bound", [0, 1, 7, 123_456_789, 2**31 - 1])
+def test_below_scales_a_word_to_the_bound(words, bound, x64):
+    words = np.concatenate([EXTREMES, words[0].ravel()])
+    with jax.enable_x64(x64):
+        assert below(jnp.asarray(words), bound).tolist() == [int(w) * bound >> 32 for w in words]
 
 
 def test_uniform_is_never_zero_and_is_fine_near_it():

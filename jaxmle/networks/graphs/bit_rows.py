@@ -7,8 +7,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmle.core.xla import Write, get, repeat_while
-from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Value, plus, zero_of
+from jaxmle.core.xla import Write, get, in_lockstep, repeat_while
+from jaxmle.networks.graphs.graph import (
+    TWO_PATH,
+    Graph,
+    Merge,
+    Path,
+    Side,
+    Value,
+    masked_sum,
+    plus,
+    zero_of,
+)
 from jaxmle.sampling.bits import below
 
 MOST_NODES = 1024
@@ -63,14 +73,27 @@ class BitRows(Graph):
         return self._walk(lambda *word: self._words(i, side, *word), function)
 
     def sum_shared(
-        self, i: Array, j: Array, function: Callable[[Array], Value], path: Path = TWO_PATH
+        self,
+        i: Array,
+        j: Array,
+        function: Callable[[Array], Value],
+        path: Path = TWO_PATH,
+        merge: Merge = plus,
     ) -> Value:
         return self._walk(
-            lambda *word: self._words(i, path[0], *word) & self._words(j, path[1], *word), function
+            lambda *word: self._words(i, path[0], *word) & self._words(j, path[1], *word),
+            function,
+            merge,
         )
 
-    def _walk(self, words: Callable[..., Array], function: Callable[[Array], Value]) -> Value:
+    def _walk(
+        self, words: Callable[..., Array], function: Callable[[Array], Value], merge: Merge = plus
+    ) -> Value:
         """Sum over the set bits of a row, in one trip per bit however many words are empty."""
+        if in_lockstep():
+            row = words()
+            nodes = jnp.arange(32 * len(row), dtype=jnp.int32)
+            return masked_sum(function, nodes, (row[:, None] & bit(nodes[:32]) != 0).ravel(), merge)
         function, zero = zero_of(function)
 
         def visit(carry: tuple[Array, Array, Any]) -> tuple[Array, Array, Any]:
@@ -78,7 +101,7 @@ class BitRows(Graph):
             at = _lowest(occupied)
             left = words(at) & ~seen
             last = left & (left - 1) == 0
-            total = plus(total, function(32 * at + _lowest(left)))
+            total = merge(total, function(32 * at + _lowest(left)))
             seen = jnp.where(last, 0, left ^ (left - 1))
             return jnp.where(last, occupied & (occupied - 1), occupied), seen, total
 
@@ -96,15 +119,18 @@ class BitRows(Graph):
                 (at == other >> 5) & (skip == 1), bit(other), 0
             )
 
-        at, rank = (
-            repeat_while(
+        at, length = jnp.int32(0), self.rows.shape[1]
+        if in_lockstep() or length <= 2:
+            for earlier in range(length - 1):
+                count = _count(word_at(jnp.int32(earlier)))
+                passed = (at == earlier) & (count <= rank)
+                at, rank = at + passed, rank - passed * count
+        else:
+            at, rank = repeat_while(
                 lambda carry: (_count(word_at(carry[0])) <= carry[1]) & (candidates > 0),
                 lambda carry: (carry[0] + 1, carry[1] - _count(word_at(carry[0]))),
-                (jnp.int32(0), rank),
+                (at, rank),
             )
-            if self.rows.shape[1] > 1
-            else (jnp.int32(0), rank)
-        )
         found, position = word_at(at), jnp.int32(0)
         for half in (16, 8, 4, 2, 1):
             beyond = _count(found & (bit(position + half) - 1)) <= rank

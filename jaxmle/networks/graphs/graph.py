@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import equinox as eqx
 import jax
@@ -48,6 +48,15 @@ class Dyad(NamedTuple):
 
 Toggle = tuple[list[Write], ...]
 """The writes that add or remove a tie, for each of the graph's arrays."""
+
+
+Merge = Callable[[Any, Any], Any]
+"""Joins two results in place of `plus`. It is associative, and joining zeros changes nothing."""
+
+
+def plus(total: Value, value: Value) -> Value:
+    """The sum of two pytrees."""
+    return jax.tree.map(jnp.add, total, value)
 
 
 class Graph(eqx.Module):
@@ -95,9 +104,14 @@ class Graph(eqx.Module):
 
     @abstractmethod
     def sum_shared(
-        self, i: Array, j: Array, function: Callable[[Array], Value], path: Path = TWO_PATH
+        self,
+        i: Array,
+        j: Array,
+        function: Callable[[Array], Value],
+        path: Path = TWO_PATH,
+        merge: Merge = plus,
     ) -> Value:
-        """The sum of `function(k)` over the partners k that i and j share."""
+        """The sum of `function(k)` over the partners k that i and j share, or their `merge`."""
 
     @abstractmethod
     def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
@@ -135,6 +149,15 @@ def zero_of(function: Callable[[Array], Value]) -> tuple[Callable[[Array], Value
     return function, jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)
 
 
-def plus(total: Value, value: Value) -> Value:
-    """The sum of two pytrees."""
-    return jax.tree.map(jnp.add, total, value)
+def masked_sum(
+    function: Callable[[Array], Value], nodes: Array, mask: Array, merge: Merge
+) -> Value:
+    """The sum of `function` over some of the `nodes`, worked out for all of them at once."""
+
+    def masked(k: Array, counts: Array) -> Value:
+        return jax.tree.map(lambda x: jnp.where(counts, x, jnp.zeros_like(x)), function(k))
+
+    values = jax.vmap(masked)(nodes, mask)
+    if merge is plus:
+        return jax.tree.map(lambda x: x.sum(0, dtype=x.dtype), values)
+    return jax.tree.map(lambda x: x[-1], jax.lax.associative_scan(jax.vmap(merge), values))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmle.core.xla import Write
-from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Value
+from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Merge, Path, Side, Value, plus
 
 
 class MeanField(Graph):
@@ -50,9 +50,15 @@ class MeanField(Graph):
         return jax.tree.map(lambda value: self._count(side) * value, function(self.witness))
 
     def sum_shared(
-        self, i: Array, j: Array, function: Callable[[Array], Value], path: Path = TWO_PATH
+        self,
+        i: Array,
+        j: Array,
+        function: Callable[[Array], Value],
+        path: Path = TWO_PATH,
+        merge: Merge = plus,
     ) -> Value:
-        return jax.tree.map(lambda value: self._count(*path) * value, function(self.witness))
+        count = self._count(*path) if merge is plus else jnp.minimum(self._count(*path), 1)
+        return jax.tree.map(lambda value: count * value, function(self.witness))
 
     def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
         raise TypeError("no chain runs on a mean-field graph")

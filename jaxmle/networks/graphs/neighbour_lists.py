@@ -4,12 +4,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.core.xla import Write, choose, get, repeat, repeat_while, written
+from jaxmle.core.xla import Write, choose, find, get, in_lockstep, repeat, repeat_while, written
 from jaxmle.networks.graphs.bit_rows import bit, flip
-from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side, Toggle, Value, plus, zero_of
+from jaxmle.networks.graphs.graph import (
+    TWO_PATH,
+    Graph,
+    Merge,
+    Path,
+    Side,
+    Toggle,
+    Value,
+    masked_sum,
+    plus,
+    zero_of,
+)
 from jaxmle.sampling.bits import below
 
 MOST_INDEXED = 8192
@@ -32,9 +44,7 @@ class NeighbourLists(Graph):
 
     def _find(self, row: Array, wanted: Callable[[Array], Array], at: Array, end: Array) -> Array:
         """The first position in [at, end) of a row that holds a wanted node, or `end`."""
-        return repeat_while(
-            lambda at: (at < end) & ~wanted(get(self.rows, row, at)), lambda at: at + 1, at
-        )
+        return find(lambda at: wanted(get(self.rows, row, at)), at, end, self.rows.shape[1])
 
     def has(self, i: Array, j: Array) -> Array:
         if self.index is not None:
@@ -76,13 +86,20 @@ class NeighbourLists(Graph):
         return self._sum_side(i, side, lambda k: jnp.asarray(True), function)
 
     def sum_shared(
-        self, i: Array, j: Array, function: Callable[[Array], Value], path: Path = TWO_PATH
+        self,
+        i: Array,
+        j: Array,
+        function: Callable[[Array], Value],
+        path: Path = TWO_PATH,
+        merge: Merge = plus,
     ) -> Value:
         if self._plain(path[0]) and self._plain(path[1]):
-            return self._sum_wanted(*self._shorter(i, j, path), function)
-        return self._sum_side(i, path[0], lambda k: self._holds(j, path[1], k), function)
+            return self._sum_wanted(*self._shorter(i, j, path), function, merge)
+        return self._sum_side(i, path[0], lambda k: self._holds(j, path[1], k), function, merge)
 
     def _sum_row(self, row: Array, function: Callable[[Array], Value]) -> Value:
+        if in_lockstep():
+            return self._sum_wanted(row, lambda k: jnp.asarray(True), function)
         function, zero = zero_of(function)
         return repeat(
             get(self.degrees, row),
@@ -91,31 +108,46 @@ class NeighbourLists(Graph):
         )
 
     def _sum_wanted(
-        self, row: Array, wanted: Callable[[Array], Array], function: Callable[[Array], Value]
+        self,
+        row: Array,
+        wanted: Callable[[Array], Array],
+        function: Callable[[Array], Value],
+        merge: Merge = plus,
     ) -> Value:
-        function, zero = zero_of(function)
         end = get(self.degrees, row)
+        if in_lockstep():
+            nodes = get(self.rows, row)
+            listed = jnp.arange(len(nodes)) < end
+            return masked_sum(function, nodes, listed & jax.vmap(wanted)(nodes), merge)
+        function, zero = zero_of(function)
 
         def visit(carry: tuple[Array, Any]) -> tuple[Array, Any]:
             at, total = carry
-            total = plus(total, function(get(self.rows, row, at)))
+            total = merge(total, function(get(self.rows, row, at)))
             return self._find(row, wanted, at + 1, end), total
 
         first = self._find(row, wanted, jnp.int32(0), end)
         return repeat_while(lambda carry: carry[0] < end, visit, (first, zero))[1]
 
     def _sum_side(
-        self, i: Array, side: Side, wanted: Callable[..., Array], function: Callable[[Array], Value]
+        self,
+        i: Array,
+        side: Side,
+        wanted: Callable[..., Array],
+        function: Callable[[Array], Value],
+        merge: Merge = plus,
     ) -> Value:
         def over(stored: Side, also: Callable[[Array], Array]) -> Value:
-            return self._sum_wanted(self._row(i, stored), lambda k: also(k) & wanted(k), function)
+            return self._sum_wanted(
+                self._row(i, stored), lambda k: also(k) & wanted(k), function, merge
+            )
 
         if self._plain(side):
-            return self._sum_wanted(self._row(i, side), wanted, function)
+            return self._sum_wanted(self._row(i, side), wanted, function, merge)
         if side == Side.MUTUAL:
             return over(Side.OUT, lambda k: self.has(k, i) == 1)
-        sent = self._sum_side(i, Side.OUT, wanted, function)
-        return plus(sent, over(Side.IN, lambda k: self.has(i, k) == 0))
+        sent = self._sum_side(i, Side.OUT, wanted, function, merge)
+        return merge(sent, over(Side.IN, lambda k: self.has(i, k) == 0))
 
     def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
         row = self._row(i, side)

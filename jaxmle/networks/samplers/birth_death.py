@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxmle.core.xla import get, once, put
+from jaxmle.core.xla import either, get, once, put
 from jaxmle.networks.samplers.births import Urn
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
 from jaxmle.networks.terms.term import evaluate
@@ -55,7 +55,7 @@ class BirthDeath(GraphSampler):
         death = words[5] >> 31 == 1
         slot = below(words[6], state.ties)
         tie = once(jnp.where(state.ties > 0, get(pairs, slot), 0))
-        i, j = lax.cond(
+        i, j = either(
             death, lambda: (tie[0], tie[1]), lambda: births.propose(graph, tuning.urn, tie, words)
         )
         dyad = once(dyad_of(graph, i, j))

@@ -11,9 +11,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from jaxmle.core.xla import choose, get, padded
+from jaxmle.core.xla import choose, either, get, padded
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
 from jaxmle.networks.terms.term import Shared, Term
 from jaxmle.sampling.bits import below, uniform
@@ -143,7 +143,7 @@ class Births(eqx.Module):
 
         kind = uniform(words[3])
         if self.paths:
-            i, j = lax.cond(kind <= self.closing, closing, lambda: urn.draw(words))
+            i, j = either(kind <= self.closing, closing, lambda: urn.draw(words))
         else:
             i, j = urn.draw(words)
         if self.answering:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxmle.core.xla import choose, get, once, put, repeat, repeat_while
+from jaxmle.core.xla import choose, either, find, get, once, put, repeat
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
 from jaxmle.networks.rules import DyadicRule
 from jaxmle.networks.samplers.balance import Balance, Scales
@@ -63,7 +63,8 @@ class Exchange(GraphSampler):
             log_ratio = log_ratio.plus(1 - 2 * dyad.present, weight)
             return state.moved(dyad, change, jnp.asarray(True)), log_ratio
 
-        state, log_ratio = repeat(length, toggle, (state, Balance(jnp.float32(0), jnp.float32(0))))
+        even = Balance(jnp.float32(0), jnp.float32(0))
+        state, log_ratio = repeat(length, toggle, (state, even), most=6)
         accepted = once((length > 0) & (uniform(words[10]) < skew * log_ratio.odds()))
 
         # The last toggle is still pending, so it needs no undoing.
@@ -72,7 +73,7 @@ class Exchange(GraphSampler):
             pending = once(state.graph.toggle(dyad.i, dyad.j, 2 * dyad.present - 1))
             return state._replace(pending=pending).settled()
 
-        state = repeat(jnp.where(accepted, 0, length - 1), undo, state)
+        state = repeat(jnp.where(accepted, 0, length - 1), undo, state, most=5)
         state = state._replace(statistics=choose(accepted, state.statistics, before))
         if state.memory is None:
             return state
@@ -109,7 +110,7 @@ def _walk(
     tail = once(jnp.where(words[5] & 15 == 0, below(words[4], family.nodes), busy))
     head = once(partners.propose(graph, tail, words))
     second, last = neighbour(head, Side.IN, words[8]), neighbour(tail, Side.OUT, words[9])
-    third, turn = lax.cond(
+    third, turn = either(
         triple, lambda: (anyone, neighbour(anyone, Side.OUT, words[11])), lambda: (tail, last)
     )
     second, last, third, turn = once((second, last, third, turn))
@@ -137,13 +138,11 @@ def _relisted(state: GraphState, walk: Array, count: Array) -> TieList:
 
     def replace(index: Array, pairs: Array) -> Array:
         new, old = (_dyad(state.graph, walk, 2 * index + step) for step in (0, 1))
-        slot = repeat_while(
-            lambda at: (
-                (at < state.ties) & ((get(pairs, at, 0) != old.i) | (get(pairs, at, 1) != old.j))
-            ),
-            lambda at: at + 1,
-            jnp.int32(0),
-        )
+
+        def holds(at: Array) -> Array:
+            return (get(pairs, at, 0) == old.i) & (get(pairs, at, 1) == old.j)
+
+        slot = find(holds, jnp.int32(0), state.ties, len(pairs))
         return put(pairs, jnp.stack([new.i, new.j]), slot)
 
-    return TieList(repeat(count, replace, state.memory.settled()), state.ties, walk[:2])
+    return TieList(repeat(count, replace, state.memory.settled(), most=3), state.ties, walk[:2])

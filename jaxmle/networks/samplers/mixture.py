@@ -46,5 +46,5 @@ class Mixture(GraphSampler):
 
         # A loop of no trip or one works in place, where a conditional would copy the graph.
         for index in range(len(self.moves)):
-            state = repeat(chosen == index, partial(make, index), state)
+            state = repeat(chosen == index, partial(make, index), state, most=1)
         return state

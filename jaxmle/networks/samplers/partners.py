@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxmle.core.xla import get
+from jaxmle.core.xla import either, get
 from jaxmle.networks.coefficients import INFINITY
 from jaxmle.networks.graphs.graph import Graph, Path, Side
 from jaxmle.networks.samplers.births import Births, Classes, Urn
@@ -107,7 +107,7 @@ class Partners(NamedTuple):
         if not (births.paths or births.answering):
             return self.menu.draw(node, words)
         local = answering | (kind <= births.closing)
-        return lax.cond(local, nearby, lambda: self.menu.draw(node, words))
+        return either(local, nearby, lambda: self.menu.draw(node, words))
 
     def pair(self, node: Array, partner: Array) -> tuple[Array, Array]:
         """The tail and the head of their tie."""
