@@ -9,10 +9,20 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxmle.analysis.compiling import compile_together, signature
 from jaxmle.analysis.progress import Progress
-from jaxmle.analysis.threads import Threads, affordable, copies, grouping, is_member, started
+from jaxmle.analysis.threads import (
+    Threads,
+    affordable,
+    copies,
+    grouping,
+    is_member,
+    run_group,
+    started,
+)
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
+from jaxmle.core.xla import lightly_compiled
 from jaxmle.estimation import probes
 from jaxmle.estimation import search as steps
 from jaxmle.estimation.search import Round, Search, Task
@@ -53,8 +63,7 @@ class Run(NamedTuple):
         return len(self.groups) * len(self.groups[0].bits.key)
 
 
-@partial(jax.jit, static_argnames=("groups", "size"))
-def _begin(
+def _grouped(
     seed: Array,
     family: Family,
     target: Array | None,
@@ -69,22 +78,43 @@ def _begin(
     return task, search, copies(start, size), seeds
 
 
-_plan = jax.jit(steps.plan, static_argnames="chains")
-_update = jax.jit(steps.update, static_argnames="optimizer")
-_probes = jax.jit(probes.probes, static_argnames="chains")
-_review = jax.jit(probes.review)
-_verdict = jax.jit(probes.verdict)
+_begin = lightly_compiled(_grouped, "groups", "size")
+_plan = lightly_compiled(steps.plan, "chains")
+_update = lightly_compiled(steps.update, "optimizer")
+_probes = lightly_compiled(probes.probes, "chains")
+_review = lightly_compiled(probes.review)
+_verdict = lightly_compiled(probes.verdict)
+
+
+def _steps_of_a_fit(ahead: Any, optimizer: Any, *arguments: Any) -> None:
+    """Name each compiled call of a fit to `ahead`, which returns the shapes of its results."""
+    family, (groups, size) = arguments[1], arguments[-2:]
+    task, search, start, seeds = ahead(_begin, *arguments)
+    tuning, intervals = ahead(_plan, family, task, search, groups * size)
+    rows = intervals.update(shape=(size, *intervals.shape))
+    _, part = ahead(run_group, family, tuning, Chain(start, seeds[0]), rows)
+    round_ = jax.tree.map(lambda leaf: leaf.update(shape=(groups * size, *leaf.shape[1:])), part)
+    ahead(_update, family, task, search, round_, optimizer)
+    ahead(_probes, family, task, search, groups * size)
+    ahead(_review, family, task, search, part, part)
+    pushed = part.statistics.update(shape=(2 * size, *part.statistics.shape[1:]))
+    ahead(_verdict, family, task, search, False, pushed)
 
 
 def begin(
-    family: Family, seed: int, target: np.ndarray | None, init: np.ndarray | None, precision: float
+    family: Family,
+    seed: int,
+    target: np.ndarray | None,
+    init: np.ndarray | None,
+    precision: float,
+    optimizer: Any = None,
 ) -> Run:
     """A search that has not drawn yet. Call it with float64 on."""
     family = jax.device_put(family)
-    groups, size = grouping()
-    task, search, start, seeds = _begin(
-        seed, family, target, init, np.float64(precision), groups, size
-    )
+    arguments = seed, family, target, init, np.float64(precision), *grouping()
+    key = signature(arguments), grouping(), optimizer
+    compile_together(key, lambda ahead: _steps_of_a_fit(ahead, optimizer, *arguments))
+    task, search, start, seeds = _begin(*arguments)
     return Run(family, task, search, start, [Chain(start, bits) for bits in seeds])
 
 

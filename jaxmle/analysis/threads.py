@@ -75,7 +75,7 @@ def copies(state: Any, count: int) -> Any:
 started = jax.jit(lambda family, size: copies(family.start(), size), static_argnames="size")
 """The states of one group at the data."""
 _shapes = jax.jit(lambda family: family.start())
-_run_chains = jax.jit(run_chains)
+run_group = jax.jit(run_chains)
 
 
 class Threads:
@@ -115,7 +115,7 @@ class Threads:
             )
             part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
             with jax.enable_x64(True):  # the setting is per thread
-                chains, round_ = _run_chains(family, tuning, chains, part)
+                chains, round_ = run_group(family, tuning, chains, part)
             round_ = Round(*map(np.asarray, round_))
             slices.append(round_.statistics[:, done:upto])
             taken, done = int(ends[upto - 1] - before), upto

@@ -70,6 +70,17 @@ def native(function: Function) -> Function:
     return dispatch  # type: ignore[return-value]
 
 
+def lightly_compiled(function: Callable[..., Any], *static: str) -> Any:
+    """`jax.jit` in half the time, for a function called from Python that is not a chain.
+
+    Such a function spends its time in libraries and between operations, and so runs no slower.
+    """
+    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
+    if jax.__version_info__ < (0, 11):
+        options["xla_cpu_use_fusion_emitters"] = False
+    return jax.jit(function, static_argnames=static, compiler_options=options)
+
+
 def _hinted(result: Value) -> Value:
     return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
 

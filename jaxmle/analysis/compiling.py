@@ -1,0 +1,41 @@
+"""Compile the steps of a computation side by side, ahead of their first calls."""
+
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxmle.analysis.threads import cores
+from jaxmle.core.xla import in_lockstep
+
+_lock = threading.Lock()
+_compiled: set[int] = set()
+"""Hashes, since the keys would keep users' functions alive."""
+
+
+def signature(tree: Any) -> Hashable:
+    """What the pytrees that share compiled code have in common."""
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, tuple((np.shape(x), getattr(x, "dtype", type(x))) for x in leaves)
+
+
+def compile_together(key: Hashable, calls: Callable[[Any], None]) -> None:
+    """Once for each key, compile what `calls` passes to its argument, as `ahead(function, ...)`.
+
+    `jit` then finds the code in its cache. Tracing needs the interpreter, but compiling does not.
+    """
+    mark = hash((key, in_lockstep()))
+    if mark in _compiled:
+        return
+    with _lock, ThreadPoolExecutor(cores()) as pool:
+
+        def ahead(function: Any, *arguments: Any) -> Any:
+            pool.submit(function.lower(*arguments).compile)  # an error recurs at the first call
+            return function.eval_shape(*arguments)
+
+        if mark not in _compiled:
+            calls(ahead)
+            _compiled.add(mark)
