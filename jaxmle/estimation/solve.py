@@ -1,5 +1,6 @@
 """The whole search as one pure function."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,13 +10,25 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code, Status
 from jaxmle.core.xla import choose
 from jaxmle.estimation import probes
-from jaxmle.estimation.search import Search, Task, begin, plan, run_chain, run_chains, update
+from jaxmle.estimation.energies import checked_observed
+from jaxmle.estimation.implicit import End, differentiable
+from jaxmle.estimation.local import Estimate
+from jaxmle.estimation.search import (
+    Search,
+    Task,
+    begin,
+    draws_per_chain,
+    plan,
+    run_chain,
+    run_chains,
+    update,
+)
 from jaxmle.sampling.chains import Chain
+from jaxmle.sampling.penalised import Penalised
 
 
 class Solution(NamedTuple):
@@ -27,44 +40,60 @@ class Solution(NamedTuple):
     status: Status
 
 
-@partial(jax.jit, static_argnames=("optimizer", "chains"))
+class _Run(NamedTuple):
+    task: Task
+    search: Search
+    ensemble: Chain
+    steps: Array
+    last: Array
+    affordable: Array
+
+
 @jax.default_matmul_precision("highest")  # accelerators would round float32 to ten bits
-def _solve(
+def searched(
     key: Array,
     family: Family,
     observed: Array | None,
     init: Array | None,
     precision: Array,
     max_rounds: Array,
+    max_steps: ArrayLike,
     optimizer: Any,
     chains: int,
-) -> Solution:
+) -> End:
+    """Search until there is a verdict. A round that would pass `max_steps` is not begun."""
     task, search, start, bits = begin(key, family, observed, init, precision, chains)
-    if task.observed.shape != family.observed(start).shape:
-        raise InputError(
-            f"observed has shape {task.observed.shape}, "
-            f"but the model has {len(family.observed(start))} statistics."
-        )
+    checked_observed(task.observed, family.observed(start))
 
-    def going(search: Search) -> Array:
-        return (search.status == Code.out_of_budget) & (search.rounds < max_rounds)
+    def going(run: _Run) -> Array:
+        undecided = run.search.status == Code.out_of_budget
+        return undecided & (run.search.rounds < max_rounds) & run.affordable
 
-    def step(carry: tuple[Task, Search, Chain]) -> tuple[Task, Search, Chain]:
-        task, search, ensemble = carry
+    def step(run: _Run) -> _Run:
+        task, search, ensemble = run[:3]
         tuning, intervals = plan(family, task, search, chains)
+        steps = run.steps + chains * family.cost * intervals.sum(dtype=float)
+        affordable = ~(steps > max_steps)
         # Under `vmap` a finished search goes through this step until the last one has finished.
-        intervals = jnp.tile(intervals * going(search), (chains, 1))
+        intervals = jnp.tile(intervals * (going(run) & affordable), (chains, 1))
         ensemble = ensemble._replace(state=choose(search.restart, start, ensemble.state))
         ensemble, round_ = run_chains(family, tuning, ensemble, intervals)
-        return *update(family, task, search, round_, optimizer), ensemble
+        after = *update(family, task, search, round_, optimizer), steps, round_.statistics
+        task, search, steps, last = choose(affordable, after, (task, search, run.steps, run.last))
+        return _Run(task, search, ensemble, steps, last, affordable)
 
     ensemble = jax.vmap(lambda bits: Chain(start, bits))(bits)
-    task, search, ensemble = lax.while_loop(lambda c: going(c[1]), step, (task, search, ensemble))
+    last = jnp.zeros((chains, draws_per_chain(family, chains), len(family.statistics(start))))
+    first = _Run(task, search, ensemble, jnp.zeros(()), last, jnp.asarray(True))
+    task, search, ensemble, steps, last, _ = lax.while_loop(going, step, first)
     found = (search.status == Code.converged) | (search.status == Code.boundary)
     lost, pushed = _probe(family, task, search, ensemble, found)
     status = jnp.where(found, probes.verdict(family, task, search, lost, pushed), search.status)
-    theta, cov, mc_cov = (jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate)
-    return Solution(theta, cov, mc_cov, Status(status))
+    estimate = Estimate(*(jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate))
+    return End(estimate, status, steps, last, ensemble, search.memory, task.units)
+
+
+_searched = jax.jit(searched, static_argnames=("optimizer", "chains"))
 
 
 def _probe(
@@ -106,13 +135,20 @@ def solve(
     optimizer: Any = None,
     chains: int = 8,
     max_rounds: ArrayLike = 1000,
+    penalty: Callable[[Array], Array] | None = None,
+    derivative_draws: int = 1024,
 ) -> Solution:
     """Find the θ at which the expected statistics are `observed` (default: the family's data).
 
     It stops when each coefficient's Monte Carlo error is at most `precision` of its standard
     error. Each round maximises `log_likelihood_ratio` by Newton's method, or by an optax
     `optimizer`, which sees coordinates in which the curvature is 1. It works under `jit` and
-    `vmap`, in the caller's precision, and reports a failure through `status` alone.
+    `vmap`, in the caller's precision, and reports a failure through `status` alone. A
+    `penalty`, any smooth JAX function of θ, is taken off the log-likelihood.
+
+    The solution is differentiable in `observed`, in what the family was built from and in what the
+    penalty closes over, from at least `derivative_draws` new draws at the estimate. A failed
+    search has the derivative NaN, unless `jnp.where` masks its estimate.
 
     >>> import jax, jaxmle as jm
     >>> family = jm.ERGM("edges + triangle").on(jm.Network([(0, 1), (0, 2), (1, 2), (2, 3)]))
@@ -122,4 +158,7 @@ def solve(
     init = None if init is None else family.checked(jnp.asarray(init, float), "init")
     observed = None if observed is None else jnp.asarray(observed, float)
     precision, max_rounds = jnp.asarray(precision, float), jnp.asarray(max_rounds)
-    return _solve(key, family, observed, init, precision, max_rounds, optimizer, chains)
+    family = family if penalty is None else Penalised(family, penalty)
+    arguments = lax.stop_gradient((key, family, observed, init, precision, max_rounds))
+    end = _searched(*arguments, np.inf, optimizer, chains)
+    return Solution(*differentiable(derivative_draws, family, observed, end), Status(end.status))

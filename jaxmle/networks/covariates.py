@@ -29,6 +29,11 @@ def is_sparse(value: object) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
 
 
+def is_tracer(value: object) -> bool:
+    """Whether JAX is tracing this array, so that the host cannot read it, without importing JAX."""
+    return "jax" in sys.modules and isinstance(value, sys.modules["jax"].core.Tracer)
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     array.flags.writeable = False
     return array
@@ -94,6 +99,10 @@ def places(labels: pd.Index, among: pd.Index, what: str) -> np.ndarray:
 def node_values(name: str, values: Any, labels: pd.Index) -> np.ndarray:
     """One value per node: numbers, booleans or objects, with NaN or None where missing."""
     what = f"The attribute {name!r}"
+    if is_tracer(values):
+        if values.shape != labels.shape:
+            raise InputError(f"{what} has shape {values.shape}, for {len(labels)} nodes.")
+        return values.astype(float)
     if isinstance(values, Mapping):
         values = pd.Series(list(values.values()), pd.Index(list(values), tupleize_cols=False))
     if isinstance(values, pd.Series):
@@ -151,8 +160,13 @@ def dyad_values(
 ) -> np.ndarray:
     """A finite (size, size) matrix in node order: zero where no tie can be, and symmetric if the
     network is undirected."""
-    matrix, written = _aligned(value, labels, first_mode, what)
     side = np.arange(len(labels)) if first_mode is None else first_mode
+    if is_tracer(value):
+        from jaxmle.networks.traced import traced_dyad_values
+
+        _check_shape(value.shape, len(labels), first_mode, what)
+        return traced_dyad_values(value, side, directed)
+    matrix, written = _aligned(value, labels, first_mode, what)
     possible = side[:, None] != side
     matrix[~possible] = 0
     if not directed:
@@ -185,25 +199,30 @@ def _aligned(
     """The matrix in node order, and where the nodes stood in the rows and columns as given."""
     matrix = numbers(value.toarray() if is_sparse(value) else value, what).astype(float)
     size = len(labels)
+    _check_shape(matrix.shape, size, first_mode, what)
     if matrix.shape == (size, size):
         if not isinstance(value, pd.DataFrame):
             return matrix, [np.arange(size)]
         written = [places(labels, axis, what) for axis in axis_labels(value)]
         return matrix[np.ix_(*written)], written
-    needed = f"{(size, size)}"
+    assert first_mode is not None
+    if isinstance(value, pd.DataFrame):
+        rows = places(labels[first_mode], value.index, f"{what}, in its rows for the first mode,")
+        matrix = matrix[np.ix_(rows, places(labels[~first_mode], value.columns, what))]
+    whole = np.zeros((size, size))
+    whole[np.ix_(first_mode, ~first_mode)] = matrix
+    return whole + whole.T, []
+
+
+def _check_shape(
+    shape: tuple[int, ...], size: int, first_mode: np.ndarray | None, what: str
+) -> None:
+    shapes = [(size, size)]
     if first_mode is not None:
-        first, second = labels[first_mode], labels[~first_mode]
-        if matrix.shape == (len(first), len(second)):
-            if isinstance(value, pd.DataFrame):
-                rows = places(first, value.index, f"{what}, in its rows for the first mode,")
-                matrix = matrix[np.ix_(rows, places(second, value.columns, what))]
-            whole = np.zeros((size, size))
-            whole[np.ix_(first_mode, ~first_mode)] = matrix
-            return whole + whole.T, []
-        needed += f" or {(len(first), len(second))}"
-    raise InputError(
-        f"{what} has shape {matrix.shape}, but a network of {size} nodes needs {needed}."
-    )
+        shapes.append((int(first_mode.sum()), int((~first_mode).sum())))
+    if shape not in shapes:
+        needed = " or ".join(map(str, shapes))
+        raise InputError(f"{what} has shape {shape}, but a network of {size} nodes needs {needed}.")
 
 
 def _mirrored(matrix: np.ndarray, halves: list[np.ndarray]) -> np.ndarray:

@@ -9,7 +9,7 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.xla import padded
 from jaxmle.networks.attributes import number, numeric, select
 from jaxmle.networks.convert import as_network
-from jaxmle.networks.covariates import is_graph, report
+from jaxmle.networks.covariates import is_graph, is_tracer, report
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import (
     ALL_BUT_FIRST,
@@ -159,7 +159,7 @@ def diff(
         raise InputError(f"a negative difference has no power {power:g}. Use sign.action='abs'.")
     tail = head = values * _DIRECTIONS[one_of(dir, "dir", _DIRECTIONS)]
     if network.first_mode is not None:
-        tail = np.where(network.first_mode, tail, -tail)
+        tail = tail * np.where(network.first_mode, 1, -1)
         head = -tail
     how = {"identity": dir, "abs": "abs"}.get(action, f"{action}.{dir}")
     term = Difference(padded(tail), padded(head), action, power)
@@ -203,7 +203,7 @@ def dyadcov(network: Network, x: Any, attrname: Any = None) -> Built:
     name, matrix = _covariate(network, "dyadcov", x, attrname)
     if not network.directed:
         return Built([name], Covariate(padded(matrix, axes=2)))
-    if not np.allclose(matrix, matrix.T):
+    if not is_tracer(matrix) and not np.allclose(matrix, matrix.T):
         report(f"The covariate of {name} is not symmetric. Only its upper triangle is used.")
     names = [f"{name}.{state}" for state in ("mutual", "utri", "ltri")]
     return Built(names, DyadStates(padded(matrix, axes=2)))
@@ -213,7 +213,7 @@ def dyadcov(network: Network, x: Any, attrname: Any = None) -> Built:
 def hamming(network: Network, x: Any = None, cov: Any = None, attrname: Any = None) -> Built:
     """The number of dyads that differ from the network `x`, or the sum of `cov` over them."""
     name, other = _covariate(network, "hamming", network if x is None else x, None)
-    if not np.isin(other, (0, 1)).all():
+    if is_tracer(other) or not np.isin(other, (0, 1)).all():
         raise InputError("x must hold 0 or 1 for each dyad. Weights belong in cov=.")
     if cov is None:
         unused("without cov", attrname=attrname)
@@ -242,7 +242,7 @@ def mutual(
         return _pairs(network, name, same, diff, keep, levels, asymmetric=False)
     unused("beside by", same=same)
     chosen = groups(network, by, levels, keep)
-    return Built(chosen.names("mutual.by"), Mutual(tie_ends(chosen.place)))
+    return Built(chosen.names("mutual.by"), Mutual(tie_ends(chosen.place, len(chosen.levels))))
 
 
 @named("directed")

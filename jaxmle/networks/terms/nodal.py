@@ -36,10 +36,10 @@ _ENDS = (
 )
 
 
-def tie_ends(place: np.ndarray, ends: Ends = BOTH) -> NodeEffects:
+def tie_ends(place: np.ndarray, count: int, ends: Ends = BOTH) -> NodeEffects:
     """Each node adds its degree to the statistic `place`, unless that is negative."""
     statistic, value = padded(np.maximum(place, 0)), padded(1.0 * (place >= 0))
-    return NodeEffects(statistic, value, int(place.max()) + 1, ends.sides)
+    return NodeEffects(statistic, value, count, ends.sides)
 
 
 @forms("{}cov", *_ENDS)
@@ -62,14 +62,16 @@ def _factor(
 ) -> Built:
     """For each level, the total {degree} of its {nodes}."""
     chosen = groups(network, attr, without_base(base, levels), among=ends.among(network))
-    return Built(chosen.names(f"{ends.prefix}factor"), tie_ends(chosen.place, ends))
+    term = tie_ends(chosen.place, len(chosen.levels), ends)
+    return Built(chosen.names(f"{ends.prefix}factor"), term)
 
 
 def _each_node(network: Network, name: str, ends: Ends, nodes: Any) -> tuple[list[str], Any]:
     labels = [str(label) for label in network.labels.tolist()]
     chosen = select(labels, nodes)
     check_count(len(chosen))
-    return [f"{name}{k + 1}" for k in chosen], tie_ends(places(chosen, network.size), ends)
+    term = tie_ends(places(chosen, network.size), len(chosen), ends)
+    return [f"{name}{k + 1}" for k in chosen], term
 
 
 @named("directed", instead="sociality")

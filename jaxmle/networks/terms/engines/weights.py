@@ -7,16 +7,22 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmle.core.tracing import is_traced
 from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.terms.term import At, DyadicTerm
 
 SIGN_ACTIONS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda x: x,
-    "abs": jnp.abs,
+    "abs": lambda x: x * jnp.sign(x),  # unlike jnp.abs, flat at zero, so that equal ends stay alike
     "posonly": lambda x: jnp.maximum(x, 0),
     "negonly": lambda x: jnp.minimum(x, 0),
 }
+
+
+def _key(values: Held) -> np.ndarray:
+    """The nodes' values on the host. Traced ones may all differ."""
+    return np.arange(len(values)) if is_traced(values) else np.asarray(values)
 
 
 class Constant(DyadicTerm):
@@ -54,7 +60,7 @@ class NodeEffects(DyadicTerm):
         return [At(get(self.statistic, end), get(self.value, end)) for end in ends]
 
     def node_keys(self) -> Sequence[np.ndarray]:
-        return [np.asarray(self.statistic), np.asarray(self.value)]
+        return [np.asarray(self.statistic), _key(self.value)]
 
 
 class Match(DyadicTerm):
@@ -128,11 +134,14 @@ class Difference(DyadicTerm):
 
     def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
         difference = SIGN_ACTIONS[self.action](get(self.tail, i) - get(self.head, j))
-        power = self.power if self.power % 1 else int(self.power)  # a few products, not a call
+        if self.power % 1:  # the slope of a root at zero would be infinite, even for a loop
+            apart = difference != 0
+            return [jnp.where(apart, jnp.where(apart, difference, 1) ** self.power, 0)]
+        power = int(self.power)  # a few products, not a call
         return [difference**power if power else jnp.sign(difference)]
 
     def node_keys(self) -> Sequence[np.ndarray]:
-        return [np.asarray(self.tail)]
+        return [_key(self.tail)]
 
 
 class Product(DyadicTerm):

@@ -1,0 +1,131 @@
+"""Stochastic gradient ascent on the likelihood, with chains that persist (Younes 1988)."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxmle.core.errors import InputError
+from jaxmle.core.family import Family
+from jaxmle.estimation.energies import (
+    Energies,
+    effective_draws,
+    gain,
+    log_mean,
+    observed_or_data,
+    statistics_now,
+)
+from jaxmle.estimation.local import LEAST_EFFICIENCY
+from jaxmle.sampling.chains import sample
+
+Build = Callable[[Any], tuple[Family, Array]]
+
+
+class Training(NamedTuple):
+    """The result of `train`. Pass it back in place of the parameters to go on."""
+
+    parameters: Any
+    gaps: Array
+    """For each step, the observed statistics less the chains' mean. They should settle near 0."""
+    optimizer_state: Any
+    states: Any
+
+
+def train(
+    key: Array,
+    build: Build,
+    parameters: Any,
+    optimizer: Any,
+    *,
+    steps: int = 1000,
+    chains: int = 16,
+    sweeps: float = 4,
+) -> Training:
+    """Maximise the log-likelihood over a pytree of `parameters`, with an optax `optimizer`.
+
+    `build(parameters)` returns a family and its θ, so the parameters may be those of a neural
+    network that makes covariates. A `Penalised` family's penalty is taken off. Before each step the
+    chains go on for `sweeps` sweeps. If one outgrows its arrays, the parameters become NaN.
+
+    >>> import jax, jaxmle as jm, optax
+    >>> family = jm.ERGM("edges").on(jm.Network([(0, 1), (1, 2), (2, 3)], size=5))
+    >>> rate = optax.cosine_decay_schedule(0.1, 1000)
+    >>> build = lambda theta: (family, theta)
+    >>> trained = jm.train(jax.random.key(0), build, jax.numpy.zeros(1), optax.adam(rate))
+    >>> round(float(jax.nn.sigmoid(trained.parameters[0])), 1)  # 3 ties among 10 pairs
+    0.3
+    """
+    if min(steps, chains) < 1 or not sweeps > 0:
+        raise InputError(
+            f"steps, chains and sweeps must be positive, not {steps}, {chains} and {sweeps}."
+        )
+    if not isinstance(parameters, Training):
+        # A module's plain numbers are its settings. Anywhere else they are meant to be learned.
+        parameters = jax.tree.map(
+            lambda leaf: leaf if isinstance(leaf, eqx.Module) else jnp.asarray(leaf, float),
+            parameters,
+            is_leaf=lambda node: isinstance(node, eqx.Module),
+        )
+        state = optimizer.init(eqx.filter(parameters, eqx.is_inexact_array))
+        parameters = Training(parameters, jnp.zeros(0), state, None)
+    return _train(key, build, parameters._replace(gaps=None), optimizer, steps, chains, sweeps)
+
+
+@eqx.filter_jit
+def _train(
+    key: Array, build: Build, last: Training, optimizer: Any, steps: int, chains: int, sweeps: float
+) -> Training:
+    import optax
+
+    optimizer = optax.with_extra_args_support(optimizer)
+    arrays, settings = eqx.partition(last.parameters, eqx.is_inexact_array)
+
+    def built(arrays: Any) -> tuple[Family, Array]:
+        result = build(eqx.combine(arrays, settings))
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[0], Family)):
+            raise InputError("build must return a family and its θ, as in `model.on(net), theta`.")
+        return result[0], result[0].checked(jnp.asarray(result[1], float), "theta")
+
+    def advanced(key: Array, arrays: Any, states: Any) -> Any:
+        family, theta = built(arrays)
+        interval = jnp.ceil(sweeps * family.sweep)
+        burn_in = None if states is None else 0
+        options = {"chains": chains, "draws": 1, "interval": interval, "burn_in": burn_in}
+        return sample(key, family, theta, states=states, **options).states
+
+    def loss(states: Any, drawn: Energies | None, arrays: Any) -> tuple[Array, Energies]:
+        family, theta = built(arrays)
+        statistics = jax.vmap(partial(statistics_now, family))(states)
+        statistics *= jnp.where(jax.vmap(family.full)(states).any(), jnp.nan, 1)
+        now = Energies.of(family, family.natural(theta), statistics, observed_or_data(family, None))
+        weights = now.since(lax.stop_gradient(now) if drawn is None else drawn)
+        value = family.penalty(theta) - family.observations * gain(log_mean(weights))
+        # A line search may only go as far as these states speak for the model.
+        return value + jnp.where(
+            effective_draws(weights) < LEAST_EFFICIENCY * chains, jnp.inf, 0
+        ), now
+
+    def step(carry: tuple[Any, Any, Any], key: Array) -> tuple[tuple[Any, Any, Any], Array]:
+        arrays, memory, states = carry
+        states = advanced(key, arrays, states)
+        (value, now), gradient = jax.value_and_grad(loss, 2, has_aux=True)(states, None, arrays)
+        updates, memory = optimizer.update(
+            gradient,
+            memory,
+            arrays,
+            value=value,
+            grad=gradient,
+            value_fn=lambda arrays: loss(states, now, arrays)[0],
+        )
+        return (optax.apply_updates(arrays, updates), memory, states), gain(now.centred.mean(1))
+
+    keys = jax.random.split(key, steps + 1)
+    states = advanced(keys[0], arrays, None) if last.states is None else last.states
+    (arrays, memory, states), gaps = lax.scan(
+        step, (arrays, last.optimizer_state, states), keys[1:]
+    )
+    return Training(eqx.combine(arrays, settings), gaps, memory, states)
