@@ -1,13 +1,15 @@
 """What a table is (an edge list or a matrix), and where its header and its node ids are."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.io.table import NUMBER, TOP_ROWS, Table, ids, key, with_header
+from jaxmle.io.table import NUMBER, TOP_ROWS, Table, ids, with_header
 from jaxmle.networks.covariates import listing, report
+from jaxmle.networks.tie_values import key
 
 END_NAMES = [
     ("source", "target"),
@@ -25,6 +27,27 @@ END_NAMES = [
 ]
 ID_NAMES = ("id", "nodeid", "vertexid", "node", "vertex")
 LABEL_NAMES = ("name", "names", "label", "vertexnames", "nodes", "ids")
+SUBJECT_NAMES = (
+    "subject",
+    "participant",
+    "respondent",
+    "person",
+    "case",
+    "patient",
+    "record",
+    "file",
+)
+
+
+def names_ids(name: str) -> bool:
+    """Whether a column's name says that it holds the ids of subjects."""
+    ends_in_id = re.search(r"(\b|_)(?i:id)$|[a-z]I[dD]$", name)
+    return bool(ends_in_id) or key(name).removesuffix("id") in (*SUBJECT_NAMES, *LABEL_NAMES)
+
+
+def below_title(table: Table) -> pd.DataFrame:
+    """The rows of a table of subjects. A title has one cell, so any wider row ends it."""
+    return table.below_title(lambda row: sum(map(bool, row)) > 1 and not row[0].startswith("#"))
 
 
 def named_ends(header: Sequence[object], columns: Sequence[str] | None) -> list[str] | None:
@@ -55,7 +78,7 @@ def end_columns(edges: pd.DataFrame, columns: Sequence[str] | None, name: str) -
     return names[:2]
 
 
-def is_matrix(table: Table, rows: pd.DataFrame) -> bool:
+def is_matrix(table: Table, rows: pd.DataFrame, two_mode: bool) -> bool:
     """Whether a table whose header does not name two ends is a matrix rather than an edge list."""
     height, width = rows.shape
     if height < 2 or width < 2:
@@ -65,11 +88,12 @@ def is_matrix(table: Table, rows: pd.DataFrame) -> bool:
     numbers = [all(map(table.is_number, cells)) for cells in contents]
     binary = [_is_binary(table, cells) for cells in contents]
     near_square = abs(height - width) <= 1
-    if width > 2 and (_has_labels_twice(rows) or (height > 2 and near_square and all(binary[1:]))):
+    shaped = (height > 2 and near_square) or two_mode
+    if width > 2 and (_has_labels_twice(rows) or (shaped and all(binary[1:]))):
         return True
     # An edge list has ids in two columns and few columns of numbers, and its first row does not
     # list the nodes. A table that fails any of these may be a matrix with something added.
-    row_numbers = not top[0] and _is_numbering(contents[0])
+    row_numbers = not top[0] and counts_rows(contents[0])
     if width == 2:
         doubtful = height <= 3 and _is_binary(table, rows.iloc[-2:].to_numpy().ravel())
     else:
@@ -92,7 +116,7 @@ def _is_binary(table: Table, cells: Iterable[str]) -> bool:
     return set(cells) <= {"0", "1", "0.0", "1.0", "", "TRUE", "FALSE", *table.spelling.na_values}
 
 
-def _is_numbering(cells: list[str]) -> bool:
+def counts_rows(cells: list[str]) -> bool:
     return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
 
 
@@ -114,7 +138,7 @@ def _labelled_sides(table: Table, rows: pd.DataFrame, square: bool) -> tuple[boo
     if _has_labels_twice(rows):
         # A symmetric matrix of distinct values with a blank diagonal looks just like this.
         blank_diagonal = table.is_number(top[0]) and set(np.diag(rows)) == {top[0]}
-        plain = top_words or (len(side) > 2 and _is_numbering(side))
+        plain = top_words or (len(side) > 2 and counts_rows(side))
         if blank_diagonal and not plain:
             raise InputError(
                 f"{table.name}: the first row and column may be labels or values. Write id in "

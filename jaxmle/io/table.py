@@ -2,12 +2,12 @@
 
 import csv
 import io
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,9 @@ import pandas as pd
 from jaxmle.core.errors import InputError
 from jaxmle.networks.covariates import report
 
-Source = str | os.PathLike[str] | pd.DataFrame
-
 NA_VALUES = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 TOP_ROWS = 50  # how far down a file its separator and its header are looked for
-OTHER_FORMATS = re.compile(
-    r"\.(graphml|gml|gexf|xml|json|net|paj|dl|dot|gv|mtx|adjlist|xls[xmb]?|ods|rda|rds|rdata|mat"
-    r"|np[yz]|pkl|pickle|parquet|dta|sav|zip|gz|bz2|xz)",
-    re.IGNORECASE,
-)
+SPELLING = ("sep", "decimal", "encoding", "na_values")
 TYPESET = str.maketrans({"−": "-", "\xa0": "", "\u202f": ""})  # the minus, and thin thousands
 NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE | re.ASCII)
 
@@ -36,6 +30,19 @@ class Spelling:
     decimal: str | None
     encoding: str
     na_values: Sequence[str]
+
+    @classmethod
+    def of(
+        cls,
+        sep: str | None = None,
+        decimal: str | None = None,
+        encoding: str = "utf-8-sig",
+        na_values: Sequence[str] = NA_VALUES,
+    ) -> Self:
+        if decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
+        words = [na_values] if isinstance(na_values, str) else list(map(str, na_values))
+        return cls(sep, decimal, encoding, words)
 
 
 @dataclass(frozen=True)
@@ -123,32 +130,25 @@ class Table:
         )
 
 
-def read_table(path: str | os.PathLike[str], spelling: Spelling) -> Table:
-    """Split a delimited text file into cells."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(
-            f"Expected a path or a DataFrame, not a {type(path).__name__}. "
-            "as_network converts graphs and matrices."
-        )
-    file = Path(path).expanduser()
-    unsupported = InputError(
-        f"{path} is not a CSV or TSV table, and no other format is read. Save it as CSV, or load "
-        "it with networkx or pandas and pass the result to as_network or read_network."
-    )
-    if OTHER_FORMATS.fullmatch(file.suffix):
-        raise unsupported
+def read_text(path: Path, spelling: Spelling) -> str:
     try:
         # An accented letter has two spellings in Unicode, which must be one id.
-        text = unicodedata.normalize("NFC", file.read_text(spelling.encoding))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        return unicodedata.normalize("NFC", path.read_text(spelling.encoding))
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{path} cannot be read as {spelling.encoding} text ({error}). Save it as CSV in "
-            "UTF-8, or pass encoding=, such as 'cp1252' or 'utf-16'."
+            f"{path} cannot be read as {spelling.encoding} text ({error}). Save it in UTF-8, or "
+            "pass encoding=, such as 'cp1252' or 'utf-16'."
         ) from error
-    if re.match(r"\s*(<[?!]|<graphml|[{\[]\s*[\"{\[]|\*vertices|graph\s*\[)|.*\0", text, re.I):
-        raise unsupported
+
+
+def read_table(text: str, path: str, spelling: Spelling) -> Table:
+    """Split delimited text into cells."""
+    others = r"\s*(<[?!]|<graphml|[{\[]\s*[\"{\[]|\*vertices|graph\s*\[|dl[\s,]+n\w*\s*=)|.*\0"
+    if re.match(others, text, re.IGNORECASE):
+        raise InputError(
+            f"{path} is not a table. If it is GraphML, GML or Pajek, give it the suffix .graphml, "
+            ".gml or .net. If it is in another format, save it as CSV."
+        )
     try:
         top = [line for line in text.split("\n", 20 * TOP_ROWS)[: 20 * TOP_ROWS] if line.strip()]
         sep = spelling.sep or _separator(top[:TOP_ROWS])
@@ -167,12 +167,25 @@ def read_table(path: str | os.PathLike[str], spelling: Spelling) -> Table:
             f"{path} is not a regular table ({str(error).strip()}). Check its quotes, or pass the "
             "character between its cells as sep=."
         ) from error
-    stripped = {name: [cell.strip() for cell in cells[name].tolist()] for name in cells}
+    cells = _stripped(cells, path)
+    has_gaps = cells.shape[1] < width and any(not line.strip(f'{sep}" ') for line in top)
+    return Table(path, cells, sep, spelling, has_gaps)
+
+
+def sheet_table(cells: pd.DataFrame, name: str, spelling: Spelling) -> Table:
+    """A spreadsheet's cells, given as text."""
+    filled = _stripped(cells.map(lambda cell: unicodedata.normalize("NFC", cell)), name)
+    # A sheet ends at its last value, so the blank edge of a triangle shows only at the start.
+    has_gaps = (filled.index[0] > 1) != (filled.columns[0] > 0)
+    return Table(name, filled, ",", spelling, has_gaps)
+
+
+def _stripped(cells: pd.DataFrame, name: str) -> pd.DataFrame:
+    stripped = {column: [cell.strip() for cell in cells[column].tolist()] for column in cells}
     cells = _filled(pd.DataFrame(stripped, pd.RangeIndex(1, len(cells) + 1), dtype=object))
     if cells.empty:
-        raise InputError(f"{path} is empty.")
-    has_gaps = cells.shape[1] < width and any(not line.strip(f'{sep}" ') for line in top)
-    return Table(str(path), cells, sep, spelling, has_gaps)
+        raise InputError(f"{name} is empty.")
+    return cells
 
 
 def _split(lines: list[str], sep: str) -> list[list[str]]:
@@ -191,11 +204,6 @@ def _separator(lines: list[str]) -> str:
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:
     filled = cells.to_numpy() != ""
     return cells.loc[filled.any(axis=1), filled.any(axis=0)]
-
-
-def key(name: object) -> str:
-    """A column's name without regard to case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def with_header(rows: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
+from jaxmle.networks.covariates import is_tracer
 from jaxmle.networks.expressions import (
     Evaluator,
     Expression,
@@ -53,6 +54,8 @@ def numeric(network: Network, attr: Any, among: np.ndarray | None = None) -> tup
     """
     if isinstance(attr, tuple | list) and len(attr) == 1:
         attr = attr[0]
+    if _is_traced(network, attr):
+        return str(attr), network.attributes[attr] * (1 if among is None else among)
     name, values = _per_node(network, attr, among)
     if values.is_text:
         example = next((x for x in values.data.tolist() if not _reads_as_number(x)), values.data[0])
@@ -69,11 +72,11 @@ def categories(network: Network, attr: Any, among: np.ndarray | None = None) -> 
     `attr` is an attribute's name, an expression, `I(values)`, or several names, whose values are
     then pasted together with dots. Nodes outside the mask `among` get the code -1.
     """
-    several = isinstance(attr, tuple | list) and len(attr) > 0
-    parts = [_per_node(network, part, among) for part in (attr if several else [attr])]
-    name = ".".join(name for name, _ in parts)
-    data = parts[0][1].data if len(parts) == 1 else _paste([values for _, values in parts])
-    distinct, codes = np.unique(data, return_inverse=True)
+    name, data = values_of(network, attr, among)
+    shared = network.shared_levels
+    distinct = np.unique(data) if shared is None else shared(network, attr, among)
+    data = data.astype(distinct.dtype)
+    codes = np.searchsorted(distinct, data)
     levels = labels(distinct)
     if data.dtype.kind == "U":
         order = sorted(range(len(levels)), key=lambda index: _collation_key(levels[index]))
@@ -81,11 +84,23 @@ def categories(network: Network, attr: Any, among: np.ndarray | None = None) -> 
     return Categories(name, tuple(levels), _spread(codes.astype(np.int32), among, -1))
 
 
+def values_of(network: Network, attr: Any, among: np.ndarray | None) -> tuple[str, np.ndarray]:
+    """The name of a categorical `attr`, and its value at each node `among` these."""
+    several = isinstance(attr, tuple | list) and len(attr) > 0
+    parts = [_per_node(network, part, among) for part in (attr if several else [attr])]
+    name = ".".join(name for name, _ in parts)
+    return name, parts[0][1].data if len(parts) == 1 else _paste([values for _, values in parts])
+
+
 def numbers_or_codes(network: Network, attr: Any) -> np.ndarray:
     """The values of a numeric attribute, or else the codes of its levels."""
-    if _per_node(network, attr, None)[1].is_text:
+    if not _is_traced(network, attr) and _per_node(network, attr, None)[1].is_text:
         return categories(network, attr).codes
     return numeric(network, attr)[1]
+
+
+def _is_traced(network: Network, attr: Any) -> bool:
+    return isinstance(attr, str) and is_tracer(network.attributes.get(attr))
 
 
 def _spread(values: np.ndarray, among: np.ndarray | None, other: int) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""Networks from other libraries' graphs and from adjacency matrices."""
+"""Networks from other libraries' graphs and from matrices."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -8,209 +9,127 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import (
-    axis_labels,
-    is_graph,
-    is_sparse,
-    listing,
-    node_labels,
-    numbers,
-    places,
-    report,
-)
+from jaxmle.networks.covariates import is_graph, listing, node_labels, report
+from jaxmle.networks.listed import Coding, Listed
+from jaxmle.networks.matrices import list_matrix
 from jaxmle.networks.network import Network
 
 
 def as_network(
     obj: Any,
     directed: bool | None = None,
-    bipartite: str | None = None,
+    bipartite: str | bool | None = None,
     *,
+    weight: str | bool | None = None,
     threshold: float | None = None,
+    density: float | None = None,
     missing: float | Sequence[float] = (),
+    combine: str | None = None,
+    symmetrise: str | None = None,
 ) -> Network:
-    """Make a Network of a networkx graph or an adjacency matrix. A Network is returned as it is.
+    """Make a Network of a graph or a matrix. A Network is returned as it is.
 
     Args:
-        obj: A graph, or a square array, nested list, DataFrame or sparse matrix. NaN marks a dyad
-            whose state is unknown.
+        obj: A networkx or igraph graph, or a NumPy, JAX or sparse array, nested list or DataFrame.
+            NaN marks a dyad whose state is unknown. Without `weight`, `threshold` or `density`,
+            a matrix may hold only 0, 1 and NaN.
         directed: By default a graph says for itself, and a matrix is undirected if it is
             symmetric or if only one of its triangles is filled.
-        bipartite: The node attribute whose lower value marks the first mode.
-        threshold: Values above this are ties, and are kept as the covariate "weight". Without it,
-            a matrix may hold only 0, 1 and NaN. For a graph it applies to the attribute "weight".
+        bipartite: The node attribute whose lower value marks the first mode. True says that a
+            matrix has the first mode in its rows and the second in its columns.
+        weight: True reads a matrix's cells, or the obvious edge attribute, as weights, and any
+            that is not 0 as a tie. A name chooses the attribute, whose positive values are then
+            the ties of a binary model.
+        threshold: Weights above this are ties.
+        density: The strongest ties are kept, up to this share of the dyads.
         missing: Values that mean "unknown", such as 9.
+        combine: "sum", "mean", "max" or "min" of the weights of a tie that is listed more than
+            once. If there are no weights, "sum" counts the repeats.
+        symmetrise: "sum", "mean", "max" or "min" of a dyad's two directions, for an undirected
+            network. Without weights, "max" keeps a tie in either direction and "min" in both.
 
     Example:
         >>> as_network([[0, 1, 9], [1, 0, 0], [9, 0, 0]], missing=9)
         Network(3 nodes, 1 tie, 1 unknown dyad, undirected)
+        >>> as_network([[0, 2], [5, 0]], weight=True, symmetrise="mean").weights
+        array([3.5])
     """
-    if isinstance(obj, Network):
-        recoded = threshold is not None or np.size(missing)
-        if recoded or directed not in (None, obj.directed):
-            raise InputError(f"{obj!r} cannot be read another way. Convert its source again.")
-        if bipartite is None or obj.first_mode is not None:
-            return obj
+    coding = Coding(weight, threshold, density, missing, combine, symmetrise)
+    if is_any_graph(obj):
+        network = coded(list_graph(obj), directed, bipartite, coding).network(bipartite, coding)
+        return network if coding.is_given else network._binary()
+    if not isinstance(obj, Network):
+        return coded(obj, directed, bipartite, coding).network(bipartite, coding)
+    if (coding.is_given and coding != Coding(True)) or directed not in (None, obj.directed):
+        raise InputError(f"{obj!r} cannot be read another way. Convert its source again.")
+    if bipartite and obj.first_mode is None:
         raise InputError(f"{obj!r} has one mode. Pass bipartite= where it is made or read.")
-    if is_graph(obj):
-        return _from_graph(obj, directed, bipartite, threshold, missing)
-    return from_matrix(obj, None, directed, {}, bipartite, threshold, missing)
+    return obj._signed() if weight else obj
 
 
-def tie_states(values: np.ndarray, threshold: float | None, missing: Any) -> np.ndarray:
-    """1 for a tie, 0 for none and NaN for unknown. With no threshold, positive values are ties."""
-    if threshold is not None and not (isinstance(threshold, Real) and threshold == threshold):
-        raise InputError(f"threshold must be a number, not {threshold!r}.")
-    unknown = np.isnan(values) | np.isin(values, numbers(missing, "missing="))
-    return np.where(unknown, np.nan, values > (threshold or 0))
-
-
-def _from_graph(
-    graph: Any, directed: bool | None, bipartite: str | None, threshold: float | None, missing: Any
-) -> Network:
-    position = {node: i for i, node in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    pairs = np.array([(position[u], position[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
-    values = {
-        name: np.array(column, float)
-        for name, column in _columns([data for _, _, data in edges]).items()
-        if all(kind is type(None) or issubclass(kind, Real) for kind in set(map(type, column)))
-    }
-    if directed and not graph.is_directed():
-        pairs = np.concatenate([pairs, pairs[:, ::-1]])
-        values = {name: np.tile(column, 2) for name, column in values.items()}
-    states = np.ones(len(pairs))
-    if threshold is not None or np.size(missing):
-        if "weight" not in values:
-            raise InputError("threshold= and missing= need a numeric edge attribute 'weight'.")
-        states = tie_states(values["weight"], threshold, missing)
-    elif "weight" in values and (values["weight"] <= 0).any():
+def coded(
+    source: Any, directed: bool | None, bipartite: str | bool | None, coding: Coding
+) -> Listed:
+    """The ties of a listed graph or of a matrix, as the arguments of `as_network` choose them."""
+    if directed and coding.symmetrise:
+        raise InputError("symmetrise= gives an undirected network, so leave out directed=True.")
+    if not isinstance(source, Listed):
+        return list_matrix(source, directed, bipartite is True, coding)
+    if not coding.is_given and (source.values.get("weight", np.ones(1)) <= 0).any():
         report(
             "Edges whose weight is zero or less are read as ties. "
-            "as_network(graph, threshold=0) leaves them out."
+            "Pass threshold=0 to leave them out."
         )
-    return Network._from_positions(
-        node_labels(position),
-        pairs[states == 1],
-        graph.is_directed() if directed is None else directed,
-        _columns([data for _, data in graph.nodes(data=True)]),
-        bipartite,
-        pairs[np.isnan(states)],
-        {name: column[states == 1] for name, column in values.items()},
+    return source.in_direction(None if coding.symmetrise else directed).coded(coding)
+
+
+def is_any_graph(value: object) -> bool:
+    """Whether this is a graph of networkx or igraph. Neither is imported to find out."""
+    return is_graph(value) or (
+        "igraph" in sys.modules and isinstance(value, sys.modules["igraph"].Graph)
     )
 
 
-def _columns(records: list[dict[Any, Any]]) -> dict[str, list[Any]]:
+def list_graph(graph: Any, name: str = "The graph") -> Listed:
+    """The nodes and edges of a networkx or igraph graph."""
+    if is_graph(graph):
+        position = {node: i for i, node in enumerate(graph)}
+        edges = list(graph.edges(data=True))
+        labels, ends = node_labels(position), [(position[u], position[v]) for u, v, _ in edges]
+        attributes = columns_of([data for _, data in graph.nodes(data=True)])
+        columns = columns_of([data for _, _, data in edges])
+    else:
+        attributes = {each: graph.vs[each] for each in graph.vs.attributes()}
+        columns = {each: graph.es[each] for each in graph.es.attributes()}
+        labels = labels_among(attributes, ["name"], pd.RangeIndex(graph.vcount()))
+        ends = graph.get_edgelist()
+    pairs = np.array(ends, np.int64).reshape(-1, 2)
+    return Listed(name, labels, pairs, numeric(columns, name), graph.is_directed(), attributes)
+
+
+def columns_of(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
+    """Records as columns, with None where a record lacks a name."""
     names = dict.fromkeys(name for record in records for name in record)
     return {str(name): [record.get(name) for record in records] for name in names}
 
 
-def from_matrix(
-    matrix: Any,
-    nodes: pd.Index | None,
-    directed: bool | None,
-    attributes: Mapping[str, Any],
-    bipartite: str | None,
-    threshold: float | None,
-    missing: Any,
-) -> Network:
-    """The network of an adjacency matrix, by the rules of `as_network`, in the order of `nodes`."""
-    labels, cells, values = _cells(matrix)
-    if tie_states(np.zeros(1), threshold, missing)[0] != 0:
-        raise InputError("In a matrix 0 means no tie: threshold= and missing= cannot change that.")
-    states = tie_states(values, threshold, missing)
-    off_diagonal = cells[:, 0] != cells[:, 1]
-    coded = off_diagonal & ~np.isnan(states) & (values != 1)
-    if threshold is None and coded.any():
-        found = [int(x) if x.is_integer() else x for x in np.unique(values[coded]).tolist()]
-        raise InputError(
-            f"The adjacency matrix holds {listing(found)} besides 0 and 1, first for the dyad "
-            f"{tuple(labels[cells[coded][0]].tolist())}. Pass missing=[...] to as_network or "
-            "read_network for codes that mean unknown, or threshold=0 to count values above 0 "
-            "as ties."
-        )
-    tied, unknown = states == 1, np.isnan(states) & off_diagonal
-    if not directed:
-        folded = _fold(labels, cells, tied & off_diagonal, unknown, directed is None)
-        directed = folded is None
-        if folded is not None:
-            tied, unknown = folded[0] | (tied & ~off_diagonal), folded[1]
-    weights = {}
-    if threshold is not None:
-        weights["weight"] = values[tied] if directed else _agreed(cells, values, tied, len(labels))
-    if nodes is not None:  # only now, since another order would scatter a triangle
-        labels, cells = nodes, np.argsort(places(nodes, labels, "The matrix"))[cells]
-    return Network._from_positions(
-        labels, cells[tied], directed, attributes, bipartite, cells[unknown], weights
-    )
+def numeric(columns: Mapping[str, list[Any]], source: str) -> dict[str, np.ndarray]:
+    """The edge attributes that hold numbers. The others are reported."""
+    kept = {
+        name: np.array(column, float)
+        for name, column in columns.items()
+        if all(issubclass(kind, Real | np.bool_ | None) for kind in set(map(type, column)))
+    }
+    if others := [name for name in columns if name not in (*kept, "id")]:
+        report(f"{source}: left out the edge attributes {listing(others)}, which are not numbers.")
+    return kept
 
 
-def _cells(matrix: Any) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-    """The node labels, and the places and values of the cells that are not zero."""
-    array = matrix if is_sparse(matrix) else numbers(matrix, f"This {type(matrix).__name__}")
-    if array.ndim != 2 or array.shape[0] != array.shape[1]:
-        raise InputError(
-            f"An adjacency matrix is square, but this has shape {array.shape}. "
-            "For an edge list, use Network(ties) or read_network."
-        )
-    labels = pd.RangeIndex(array.shape[0])
-    if isinstance(matrix, pd.DataFrame):
-        side, top = axis_labels(matrix)
-        labels = node_labels(side)
-        array = array[:, places(labels, top, "The matrix's header")]
-    if is_sparse(array):
-        from scipy.sparse import find
-
-        rows, columns, values = find(array.copy())
-    else:
-        rows, columns = np.nonzero(array)
-        values = array[rows, columns]
-    return labels, np.stack([rows, columns], axis=1).astype(np.int64), values.astype(float)
-
-
-def _fold(
-    labels: pd.Index, cells: np.ndarray, tied: np.ndarray, unknown: np.ndarray, may_direct: bool
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The cells that give an undirected network's ties and unknown dyads, or None if directed."""
-    size = len(labels)
-    i, j = cells.T
-    for half in (i < j, i > j):
-        if (unknown & half).sum() == size * (size - 1) // 2:
-            return tied, unknown & ~half
-    keys, mirror = i * size + j, j * size + i
-    mirror_unknown = np.isin(mirror, keys[unknown])
-    one_way = tied & ~mirror_unknown & ~np.isin(mirror, keys[tied])
-    if not one_way.any():
-        tied = tied & (i < j)
-    elif (i < j)[tied].all() or (i > j)[tied].all():
-        if may_direct:
-            report(
-                "Only one triangle of the matrix is filled, so it is read as undirected. "
-                "as_network(matrix, directed=...) says which is meant."
-            )
-    elif may_direct:
-        return None
-    else:
-        raise InputError(
-            f"The matrix has the tie {tuple(labels[cells[one_way][0]].tolist())} but not its "
-            "reverse. Pass directed=True, or make the matrix symmetric."
-        )
-    if (unknown & ~mirror_unknown).any():
-        report(
-            f"{(unknown & ~mirror_unknown).sum():,} dyads are missing in one direction only. The "
-            "network is read as undirected, with those dyads unknown. directed=True keeps both."
-        )
-    return tied & ~mirror_unknown, unknown
-
-
-def _agreed(cells: np.ndarray, values: np.ndarray, tied: np.ndarray, size: int) -> np.ndarray:
-    """The weights of undirected ties, or NaN where the two halves give different ones."""
-    i, j = cells.T
-    other = pd.Series(values, j * size + i).reindex((i * size + j)[tied]).to_numpy()
-    differs = ~np.isnan(other) & ~np.isclose(values[tied], other, rtol=1e-6, atol=0)
-    if differs.any():
-        report(
-            f"{differs.sum():,} ties have two different weights, so 'weight' is NaN for them. "
-            "Pass directed=True, or make the matrix symmetric."
-        )
-    return np.where(differs, np.nan, values[tied])
+def labels_among(attributes: dict[str, Any], names: Sequence[str], otherwise: pd.Index) -> pd.Index:
+    """Take out the first of these attributes that tells all nodes apart, to be their labels."""
+    for name in names:
+        labels = pd.Index(attributes.get(name, [None]), tupleize_cols=False)
+        if labels.is_unique and not labels.hasnans:
+            del attributes[name]
+            return labels
+    return otherwise

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
+from jaxmle.networks.covariates import is_tracer
 
 MAX_RANGE = 100_000  # numbers in all the `a:b` of one formula or one expression
 
@@ -282,6 +283,11 @@ def attribute(attributes: Mapping[str, np.ndarray], name: str) -> Vector:
         known = f" They have: {', '.join(attributes) or 'none'}."
         hint = suggestion(name, attributes) or known
         raise InputError(f"the nodes have no attribute {str(name)!r}.{hint}")
+    if is_tracer(attributes[name]):
+        raise InputError(
+            f"the attribute {name!r} is traced by JAX, so it can only be given by name to a "
+            "numeric term, such as nodecov or absdiff. Transform it in JAX beforehand."
+        )
     return vector(attributes[name])
 
 

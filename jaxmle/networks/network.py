@@ -1,9 +1,8 @@
 """A network on the host: its nodes, its ties, and what is known about both."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -11,20 +10,26 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
+from jaxmle.networks import exports
 from jaxmle.networks.covariates import (
     dyad_values,
     is_graph,
     listing,
-    node_labels,
     node_values,
-    numbers,
     positions,
     read_only,
     report,
 )
-from jaxmle.networks.tie_values import TieValues, check_number, combined, strongest, weight_among
-
-MOST_NODES = 2**31 - 1  # positions are int32
+from jaxmle.networks.merging import merged_ties
+from jaxmle.networks.pairs import as_pairs, check_dense, check_size, count, nodes_of, weighted
+from jaxmle.networks.tie_values import (
+    WEIGHT_NAMES,
+    TieValues,
+    check_number,
+    key,
+    strongest,
+    weight_among,
+)
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -62,6 +67,8 @@ class Network:
     first_mode: np.ndarray | None
     _attributes: dict[str, np.ndarray]
     _covariates: dict[str, np.ndarray | TieValues]
+    shared_levels: Any = None
+    """If it is modelled with other networks: a function that gives an attribute's values in all."""
 
     def __init__(
         self,
@@ -75,12 +82,12 @@ class Network:
         unknown: Any = (),
         weights: Any = None,
     ) -> None:
-        ties, unknown = _pairs(ties), _pairs(unknown)
+        ties, unknown = as_pairs(ties), as_pairs(unknown)
         columns = {} if attributes is None else dict(attributes.items())
-        nodes = _nodes(size, labels, columns, [ties, unknown])
+        nodes = nodes_of(size, labels, columns, [ties, unknown])
         ties, unknown = positions(ties, nodes), positions(unknown, nodes)
-        ties, values = _weighted(ties, weights, "weight")
-        self._build(nodes, ties, directed, columns, bipartite, unknown, values, "weight", None)
+        ties, values = weighted(ties, weights, "weight")
+        self._build(nodes, ties, directed, columns, bipartite, unknown, values, "weight", False)
 
     @classmethod
     def _from_positions(
@@ -93,12 +100,20 @@ class Network:
         unknown: np.ndarray,
         values: Mapping[str, np.ndarray],
         weight: str | None = None,
-        combine: str | None = None,
+        repeats_are_expected: bool = False,
     ) -> Self:
         """The readers' way in. `values` holds numbers for each row of `ties`."""
         network = cls.__new__(cls)
         network._build(
-            labels, ties, directed, attributes, bipartite, unknown, values, weight, combine
+            labels,
+            ties,
+            directed,
+            attributes,
+            bipartite,
+            unknown,
+            values,
+            weight,
+            repeats_are_expected,
         )
         return network
 
@@ -112,14 +127,15 @@ class Network:
         unknown: np.ndarray,
         values: Mapping[str, np.ndarray],
         weight: str | None,
-        combine: str | None,
+        repeats_are_expected: bool,
     ) -> None:
         if not isinstance(directed, bool | np.bool_):
             raise InputError(f"directed must be True or False, not {directed!r}.")
+        check_size(len(labels))
         columns = {str(name): node_values(name, each, labels) for name, each in attributes.items()}
         vars(self).update(labels=labels, directed=bool(directed), _attributes=columns)
         vars(self).update(first_mode=None if bipartite is None else self._modes(bipartite))
-        merged, covariates = self._merged(ties, values, weight, combine)
+        merged, covariates = merged_ties(self, ties, values, weight, repeats_are_expected)
         unknown = unknown[self._possible(unknown)]
         unknown_keys = np.unique(self._keys(unknown)) if len(unknown) else np.empty(0, np.int64)
         both = np.intersect1d(unknown_keys, self._keys(merged)) if len(unknown) else unknown_keys
@@ -157,6 +173,14 @@ class Network:
         """
         held = {name: x for name, x in self._covariates.items() if isinstance(x, TieValues)}
         return next((name for name, x in held.items() if x.is_weight), None) or weight_among(held)
+
+    @property
+    def is_valued(self) -> bool:
+        """Whether the ties have weights besides 1, and nothing has said how to make them binary."""
+        held = self._covariates.get(name := self.weight_name or "")
+        if not isinstance(held, TieValues) or held.is_cut:
+            return False
+        return (held.is_weight or key(name) in WEIGHT_NAMES) and bool((held.values != 1).any())
 
     @property
     def weights(self) -> np.ndarray:
@@ -200,7 +224,8 @@ class Network:
             kept = weights > value
         else:
             kept = strongest(weights, density, self.dyads - len(self.unknown), seed)
-        return self.with_ties(self.ties[kept], weights[kept])._replace(unknown=self.unknown)
+        strong = self.with_ties(self.ties[kept], weights[kept])
+        return strong._binary()._replace(unknown=self.unknown)
 
     def covariate(self, value: Any) -> np.ndarray:
         """A dyadic covariate as a read-only (size, size) matrix, in the order of the nodes.
@@ -250,21 +275,25 @@ class Network:
         [['a', 'c']]
         """
         name = self.weight_name or "weight"
-        pairs, values = _weighted(positions(_pairs(ties), pd.RangeIndex(self.size)), weights, name)
-        merged, held = self._merged(pairs, values, name, None)
-        covariates = self._covariates | held
+        pairs, values = weighted(positions(as_pairs(ties), pd.RangeIndex(self.size)), weights, name)
+        merged, held = merged_ties(self, pairs, values, name, False)
+        covariates = self._binary()._covariates | held
         return self._replace(ties=merged, unknown=self.unknown[:0], _covariates=covariates)
 
-    def to_frame(self) -> pd.DataFrame:
-        """The ties as an edge list: source, target, and the values that came with the ties.
+    def to_frame(self, layout: str = "edges", *, weights: bool = False) -> pd.DataFrame:
+        """The network as a labelled DataFrame.
+
+        Args:
+            layout: "edges" gives source, target and the values that came with the ties. "nodes"
+                gives the attributes. "matrix" gives the cells of `to_sparse`, and for a two-mode
+                network has the first mode in its rows and the second in its columns.
+            weights: Whether the matrix holds the ties' weights in place of 1.
 
         >>> Network([("a", "b")]).to_frame()
           source target
         0      a      b
         """
-        self._warn_of_unknown()
-        ends = {"source": self.labels[self.ties[:, 0]], "target": self.labels[self.ties[:, 1]]}
-        return pd.DataFrame(ends | {k: v for k, v in self._tie_values().items() if k not in ends})
+        return exports.to_frame(self, layout, weights)
 
     def to_networkx(self) -> Any:
         """A networkx Graph or DiGraph with the node attributes and the ties' values.
@@ -272,41 +301,22 @@ class Network:
         >>> list(Network([(0, 2)], size=3).to_networkx().degree)
         [(0, 1), (1, 0), (2, 1)]
         """
-        import networkx
+        return exports.to_networkx(self)
 
-        self._warn_of_unknown()
-        graph = networkx.DiGraph() if self.directed else networkx.Graph()
-        labels = self.labels.tolist()
-        edges = [(labels[i], labels[j]) for i, j in self.ties.tolist()]
-        graph.add_nodes_from(labels)
-        graph.add_edges_from(edges)
-        for name, column in self._attributes.items():
-            networkx.set_node_attributes(
-                graph, dict(zip(labels, column.tolist(), strict=True)), name
-            )
-        for name, column in self._tie_values().items():
-            networkx.set_edge_attributes(
-                graph, dict(zip(edges, column.tolist(), strict=True)), name
-            )
-        return graph
+    def to_sparse(self, *, weights: bool = False) -> Any:
+        """The adjacency matrix as a scipy CSR array, in the order of `labels`.
 
-    def to_sparse(self) -> Any:
-        """The adjacency matrix as a scipy CSR array: 1 for a tie and NaN for an unknown dyad.
+        A tie is 1, or with `weights` its weight, and an unknown dyad is NaN.
 
         >>> Network([(0, 1)]).to_sparse().toarray().tolist()
         [[0.0, 1.0], [1.0, 0.0]]
         """
-        from scipy.sparse import csr_array
-
-        cells = tuple(np.concatenate([self.ties, self.unknown]).T)
-        values = np.repeat([1.0, np.nan], [len(self.ties), len(self.unknown)])
-        matrix = csr_array((values, cells), shape=(self.size, self.size))
-        return matrix if self.directed else matrix + matrix.T
+        return exports.to_sparse(self, weights)
 
     def __repr__(self) -> str:
-        facts = [_count(self.size, "node"), _count(len(self.ties), "tie")]
+        facts = [count(self.size, "node"), count(len(self.ties), "tie")]
         if len(self.unknown):
-            facts.append(_count(len(self.unknown), "unknown dyad"))
+            facts.append(count(len(self.unknown), "unknown dyad"))
         if self.first_mode is None:
             facts.append("directed" if self.directed else "undirected")
         else:
@@ -319,6 +329,21 @@ class Network:
         network = copy.copy(self)
         vars(network).update(fields)
         return network
+
+    def _binary(self) -> Self:
+        """A copy whose weights are only a covariate to a binary model."""
+        name = self.weight_name or ""
+        if not isinstance(held := self._covariates.get(name), TieValues):
+            return self
+        return self._replace(_covariates=self._covariates | {name: held._replace(is_cut=True)})
+
+    def _signed(self) -> Self:
+        """A copy in which the dyads of negative weight are ties too."""
+        held = self._covariates.get(self.weight_name or "")
+        if not isinstance(held, TieValues) or not (held.values < 0).any():
+            return self
+        keys = np.union1d(self._keys(self.ties), self._keys(held.dyads[held.values < 0]))
+        return self._replace(ties=self._dyads(keys))
 
     def _modes(self, name: str) -> np.ndarray:
         if self.directed:
@@ -355,47 +380,8 @@ class Network:
         ends = self.labels[pairs[:, 0]].tolist(), self.labels[pairs[:, 1]].tolist()
         return listing(zip(*ends, strict=True), most=3)
 
-    def _merged(
-        self,
-        pairs: np.ndarray,
-        values: Mapping[str, np.ndarray],
-        weight: str | None,
-        combine: str | None,
-    ) -> tuple[np.ndarray, dict[str, TieValues]]:
-        """The distinct ties among these pairs, and their values. Reports whatever is left out."""
-        kept = pairs[:, 0] != pairs[:, 1]
-        if not kept.all():
-            nodes = listing(self.labels[np.unique(pairs[~kept, 0])])
-            report(f"Left out {_count(int((~kept).sum()), 'loop')}, at the nodes {nodes}.")
-            pairs = pairs[kept]
-        if not self._possible(pairs).all():
-            raise InputError(
-                f"The ties {self._named(pairs[~self._possible(pairs)])} join nodes of one mode. "
-                "Remove them, or leave out bipartite=."
-            )
-        keys, first, tie_of = np.unique(self._keys(pairs), return_index=True, return_inverse=True)
-        ties = self._dyads(keys)
-        if len(ties) < len(pairs) and not combine:
-            repeats = np.delete(pairs, first, axis=0)
-            message = f"Merged {_count(len(repeats), 'repeated tie')}: {self._named(repeats)}."
-            if (pairs != pairs[first[tie_of]]).any():
-                message += " Some are listed both ways: if direction matters, pass directed=True."
-            report(message)
-        covariates = {}
-        for name, column in values.items():
-            given = column[kept].astype(float)
-            merged = combined(given, tie_of, combine) if combine else given[first]
-            differs = ~np.isclose(given, merged[tie_of], rtol=0, atol=0, equal_nan=True)
-            if differs.any() and not combine:
-                merged[tie_of[differs]] = np.nan
-                report(
-                    f"Repeats disagree on {name!r}, left NaN for {self._named(pairs[differs])}. "
-                    "Pass combine='sum' (or 'mean', 'max', 'min') to keep a value."
-                )
-            covariates[name] = TieValues(ties, read_only(merged), name == weight)
-        return ties, covariates
-
     def _dense(self, held: TieValues) -> np.ndarray:
+        check_dense(self.size)
         matrix = np.zeros((self.size, self.size))
         matrix[tuple(held.dyads.T)] = held.values
         return matrix if self.directed else matrix + matrix.T
@@ -420,59 +406,5 @@ class Network:
             if isinstance(x, TieValues)
         }
 
-    def _warn_of_unknown(self) -> None:
-        if len(self.unknown):
-            unknown = _count(len(self.unknown), "unknown dyad")
-            report(f"Left out {unknown}, which only to_sparse can show.")
 
-
-def _pairs(ties: Any) -> np.ndarray:
-    if isinstance(ties, str) or not isinstance(ties, Iterable):
-        raise InputError(f"Ties are pairs of nodes, not {ties!r}. read_network reads a file.")
-    rows: Any = np.asarray(ties) if hasattr(ties, "__array__") else list(ties)
-    if not len(rows):
-        return np.empty((0, 2), np.int64)
-    if isinstance(rows, np.ndarray) and rows.shape[1:] == (2,):
-        return rows if rows.dtype.kind in "iu" else rows.astype(object)
-    for row in rows:
-        if isinstance(row, str) or not isinstance(row, Sized) or len(row) != 2:
-            raise InputError(
-                f"Ties are pairs of nodes, as in [(0, 1)], but one is {row!r}. "
-                "as_network reads an adjacency matrix or a graph."
-            )
-    return np.fromiter((end for pair in rows for end in pair), object).reshape(-1, 2)
-
-
-def _weighted(ties: np.ndarray, weights: Any, name: str) -> tuple[np.ndarray, dict[str, Any]]:
-    """The pairs whose weight is not zero, and their weights under this name."""
-    if weights is None:
-        return ties, {}
-    values = numbers(weights, "weights=")
-    if values.shape != (len(ties),) or not np.isfinite(values).all():
-        raise InputError(f"weights= takes one finite number for each of the {len(ties):,} ties.")
-    return ties[values != 0], {name: values[values != 0]}
-
-
-def _nodes(
-    size: Any, labels: Iterable[Any] | None, attributes: dict[str, Any], pairs: list[np.ndarray]
-) -> pd.Index:
-    if size is not None and not (isinstance(size, int | np.integer) and 0 <= size <= MOST_NODES):
-        raise InputError(f"size must be a whole number from 0 to {MOST_NODES:,}, not {size!r}.")
-    if labels is not None:
-        nodes = node_labels(labels)
-        if size not in (None, len(nodes)):
-            raise InputError(f"size is {size}, but there are {len(nodes)} labels. Give only one.")
-        return nodes
-    if size is not None:
-        return pd.RangeIndex(size)
-    named = pd.unique(np.concatenate(pairs).ravel()).tolist()
-    column: Any = next(iter(attributes.values()), None)
-    if isinstance(column, Mapping | pd.Series):
-        return node_labels(column.keys())
-    if np.ndim(column) and not any(isinstance(label, str) for label in named):
-        return pd.RangeIndex(np.shape(column)[0])
-    return node_labels(sorted(named, key=lambda x: ("", x) if isinstance(x, Real) else (str(x), 0)))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+_pairs = as_pairs

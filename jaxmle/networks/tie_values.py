@@ -1,4 +1,4 @@
-"""Numbers that come with ties: which are the weights, how repeats combine, the strongest."""
+"""Numbers that come with ties: which of them are the weights, and which ties the strongest."""
 
 import re
 from collections.abc import Iterable
@@ -6,21 +6,23 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from jaxmle.core.errors import InputError
 from jaxmle.networks.covariates import report
 
 WEIGHT_NAMES = ("weight", "weights", "value", "count", "strength", "tie", "edge", "column3")
-COMBINATIONS = ("sum", "mean", "max", "min")
 
 
 class TieValues(NamedTuple):
-    """A dyadic covariate held sparsely: its values on some dyads, and zero on the others."""
+    """A dyadic covariate held sparsely: its values on some dyads, and zero on the others.
+
+    `is_weight` marks the one chosen as the weights, and `is_cut` weights that were made binary.
+    """
 
     dyads: np.ndarray
     values: np.ndarray
     is_weight: bool = False
+    is_cut: bool = False
 
 
 def key(name: object) -> str:
@@ -34,12 +36,6 @@ def weight_among(names: Iterable[str]) -> str | None:
     likely = [name for name in names if key(name) == "weight"]
     likely = likely or [name for name in names if key(name) in WEIGHT_NAMES] or names
     return likely[0] if len(likely) == 1 else None
-
-
-def combined(values: np.ndarray, groups: np.ndarray, how: str) -> np.ndarray:
-    """The sum, mean, max or min of each group 0, 1, 2, ..., or NaN if it holds one."""
-    result = pd.Series(values).groupby(groups).agg(how).to_numpy()
-    return np.where(np.bincount(groups, np.isnan(values)) > 0, np.nan, result)
 
 
 def check_number(name: str, value: Any) -> None:

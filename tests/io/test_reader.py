@@ -122,9 +122,9 @@ def test_rows_of_weight_zero_are_not_ties(file):
         ("from,to,w\na,b,1\na,b,2\n", "disagree on 'w'"),
         ("from,to,liked\na,b,0\n", "every row is a tie"),
         ("from,to,kind\na,b,foe\n", "left out the column 'kind'"),
-        ("from,to\nBo,a\nBO,a\n", "'Bo', 'BO' are read as different"),
-        ("from,to\n1,1e+05\n100000,2\n", "'100000' are read as different"),
-        ("from,to\n1,2.0\n2,3.0\n", "'2.0', '2' are read as different"),
+        ("from,to\nBo,a\nBO,a\n", "'BO', 'Bo' are read as different"),
+        ("from,to\n1,1e+05\n100000,2\n", "'1e\\+05' are read as different"),
+        ("from,to\n1,2.0\n2,3.0\n", "'2', '2.0' are read as different"),
         ("from,to\n1,2\n1,NA\n", "'NA' is read as a node"),
         ("# made in 2024\n# two ties\n1 2\n2 3\n", "above line 3"),
     ],
@@ -212,8 +212,8 @@ def test_a_two_mode_covariate_from_a_file(file, sizes):
         (",a,b,c\na,0,1,0\nb,0,0,1\nc,1,0,0\n", "directed=True"),
         (",a,b\na,0,x\nb,1,0\n", "line 2: 'x' is not a number"),
         ("from;to;weight\na;b;1.250\n", "line 2.*decimal="),
-        ("*Vertices 2\n1 a\n2 b\n*Edges\n1 2\n", "no other format"),
-        ("<?xml version='1.0'?>\n<graphml/>", "no other format"),
+        ("*Vertices 2\n1 a\n2 b\n*Edges\n1 2\n", "suffix .graphml"),
+        ("<?xml version='1.0'?>\n<graphml/>", "suffix .graphml"),
     ],
 )
 def test_a_doubtful_file_is_refused(file, text, message):
@@ -249,7 +249,7 @@ def test_a_bad_node_table_is_refused(file, nodes, message):
         read_network(file("from,to\na,b\n"), file(nodes))
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.xlsx", "format"), ("a.csv", "No such file")])
+@pytest.mark.parametrize(("name", "message"), [("a.gexf", "format"), ("a.csv", "No such file")])
 def test_other_paths_are_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         read_network(tmp_path / name)

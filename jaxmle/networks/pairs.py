@@ -1,0 +1,80 @@
+"""The pairs, weights and nodes that a Network is given, and the limits on their number."""
+
+from collections.abc import Iterable, Mapping, Sized
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxmle.core.errors import InputError
+from jaxmle.networks.covariates import node_labels, numbers
+
+MOST_NODES = 10_000_000
+MOST_DENSE_NODES = 20_000  # a matrix of this size takes 3.2 GB
+
+
+def check_size(size: int) -> None:
+    if size > MOST_NODES:
+        raise InputError(f"The network has {size:,} nodes, and the limit is {MOST_NODES:,}.")
+
+
+def check_dense(size: int) -> None:
+    if size > MOST_DENSE_NODES:
+        raise InputError(
+            f"A value for every dyad of {size:,} nodes takes too much memory. "
+            f"The limit is {MOST_DENSE_NODES:,} nodes."
+        )
+
+
+def as_pairs(ties: Any) -> np.ndarray:
+    if isinstance(ties, str) or not isinstance(ties, Iterable):
+        raise InputError(f"Ties are pairs of nodes, not {ties!r}. read_network reads a file.")
+    rows: Any = np.asarray(ties) if hasattr(ties, "__array__") else list(ties)
+    if not len(rows):
+        return np.empty((0, 2), np.int64)
+    if isinstance(rows, np.ndarray) and rows.shape[1:] == (2,):
+        return rows if rows.dtype.kind in "iu" else rows.astype(object)
+    for row in rows:
+        if isinstance(row, str) or not isinstance(row, Sized) or len(row) != 2:
+            raise InputError(
+                f"Ties are pairs of nodes, as in [(0, 1)], but one is {row!r}. "
+                "as_network reads an adjacency matrix or a graph."
+            )
+    return np.fromiter((end for pair in rows for end in pair), object).reshape(-1, 2)
+
+
+def weighted(ties: np.ndarray, weights: Any, name: str) -> tuple[np.ndarray, dict[str, Any]]:
+    """The pairs whose weight is not zero, and their weights under this name."""
+    if weights is None:
+        return ties, {}
+    values = numbers(weights, "weights=")
+    if values.shape != (len(ties),) or not np.isfinite(values).all():
+        raise InputError(f"weights= takes one finite number for each of the {len(ties):,} ties.")
+    return ties[values != 0], {name: values[values != 0]}
+
+
+def nodes_of(
+    size: Any, labels: Iterable[Any] | None, attributes: dict[str, Any], pairs: list[np.ndarray]
+) -> pd.Index:
+    if size is not None and not (isinstance(size, int | np.integer) and 0 <= size <= MOST_NODES):
+        raise InputError(f"size must be a whole number from 0 to {MOST_NODES:,}, not {size!r}.")
+    if labels is not None:
+        check_size(len(labels) if isinstance(labels, Sized) else 0)
+        nodes = node_labels(labels)
+        if size not in (None, len(nodes)):
+            raise InputError(f"size is {size}, but there are {len(nodes)} labels. Give only one.")
+        return nodes
+    if size is not None:
+        return pd.RangeIndex(size)
+    named = pd.unique(np.concatenate(pairs).ravel()).tolist()
+    column: Any = next(iter(attributes.values()), None)
+    if isinstance(column, Mapping | pd.Series):
+        return node_labels(column.keys())
+    if np.ndim(column) and not any(isinstance(label, str) for label in named):
+        return pd.RangeIndex(np.shape(column)[0])
+    return node_labels(sorted(named, key=lambda x: ("", x) if isinstance(x, Real) else (str(x), 0)))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
