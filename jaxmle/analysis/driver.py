@@ -121,7 +121,9 @@ def begin(
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
     """Go on until there is a verdict or the clock passes `deadline`. Call it with float64 on."""
     with Threads(deadline, progress) as threads:
-        budget = run.steps + _budget(run) if is_member() else math.inf
+        budget = math.inf
+        if is_member():
+            budget = run.steps + member_budget(run.family, float(run.task.precision))
         while run.status == Code.out_of_budget and not threads.stopped.is_set():
             if run.steps > budget:
                 break
@@ -131,10 +133,9 @@ def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run
     return run
 
 
-def _budget(run: Run) -> float:
+def member_budget(family: Family, precision: float) -> float:
     """The steps that a member of a batch may take: counted, so that no clock bears on a result."""
-    family = run.family
-    draws = float(family.observations) / float(run.task.precision) ** 2 + 12 * family.parameters
+    draws = float(family.observations) / precision**2 + 12 * family.parameters
     return max(MEMBER_SWEEPS * draws * float(family.sweep) * family.cost, MEMBER_STEPS)
 
 

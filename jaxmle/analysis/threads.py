@@ -58,13 +58,14 @@ def grouping() -> tuple[int, int]:
     return groups, max(LEAST_CHAINS // groups, 1)
 
 
+def state_bytes(family: Family) -> int:
+    """The size of one chain's state."""
+    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(_shapes.eval_shape(family)))
+
+
 def affordable(family: Family) -> bool:
     """Whether the states of all chains fit into `MOST_BYTES`."""
-    leaves = jax.tree.leaves(_shapes.eval_shape(family))
-    return (
-        math.prod(grouping()) * sum(leaf.size * leaf.dtype.itemsize for leaf in leaves)
-        <= MOST_BYTES
-    )
+    return math.prod(grouping()) * state_bytes(family) <= MOST_BYTES
 
 
 def copies(state: Any, count: int) -> Any:

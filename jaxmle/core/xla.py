@@ -192,14 +192,20 @@ def firm(value: Value) -> Value:
     return jax.tree.map(lambda leaf: lax.convert_element_type(leaf, leaf.dtype), value)
 
 
-def bucket(size: int, least: int = 32) -> int:
-    """Round up to `least` times 1, 2, 3, 4, 6, 8, 12, ..., so that similar sizes share code."""
+def bucket(size: int, least: int | None = None) -> int:
+    """Round up to `least` times 1, 2, 3, 4, 6, 8, 12, ..., so that similar sizes share code.
+
+    The default is for nodes. It is 32, but all from 17 to 64 share a bucket: batches of small
+    networks are common, and their chains are hardly slower for it.
+    """
+    if least is None:
+        return 32 if size <= 16 else bucket(max(size, 64), 32)
     units = max(-(-size // least), 1)
     power = 1 << (units - 1).bit_length()
     return least * (power * 3 // 4 if power * 3 // 4 >= units else power)
 
 
-def padded(array: np.ndarray, axes: int = 1, least: int = 32) -> Any:
+def padded(array: np.ndarray, axes: int = 1, least: int | None = None) -> Any:
     """Extend the leading `axes` of a host array or a tracer with zeros, to their buckets."""
     shape = tuple(bucket(size, least) for size in array.shape[:axes]) + array.shape[axes:]
     if isinstance(array, jax.core.Tracer):

@@ -9,10 +9,14 @@ import io
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Hashable
 from typing import Any, Self
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.experimental.multihost_utils import process_allgather
 
 from jaxmle.analysis.batch.member import Member, digest
 from jaxmle.analysis.storage import decode as decode
@@ -25,20 +29,31 @@ SETTLED = ("converged", "boundary", "collinear", "degenerate")
 """The other members are tried again, since the user may have mended what stopped them."""
 
 
-def fingerprint(problem: Problem) -> str:
-    """What differs if the model or the data do. The statistics speak for a user's functions."""
-    statistics = [f"{value:.6g}" for value in observed_statistics(problem.family).ravel()]
-    words = json.dumps([problem.names, problem.description, statistics])
+def fingerprint(problem: Problem, penalty: Any) -> str:
+    """What differs if the model or the data do. A user's functions are known by some values."""
+    values = list(observed_statistics(problem.family).ravel())
+    if penalty is not None:
+        with jax.enable_x64(True):
+            theta = jnp.cos(jnp.arange(problem.family.parameters) + 0.5)
+            values += [float(penalty(theta * scale)) for scale in (0.3, -2, 7)]
+    words = json.dumps([problem.names, problem.description, [f"{x:.6g}" for x in values]])
     return hashlib.sha256(digest(problem) + words.encode()).hexdigest()
 
 
 class Checkpoint:
-    """Opens or creates the file of a batch with these `settings`."""
+    """Opens or creates the file of a batch with these `settings`. Threads may share it.
 
-    def __init__(self, path: str | os.PathLike[str], settings: str) -> None:
-        self.path = path
+    If the batch is `shared` by several processes, each but the first adds its number to the name.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], settings: str, shared: bool) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"checkpoint must name a file, such as 'fits.sqlite', not {path!r}")
+        if shared and jax.process_index():
+            path = f"{os.fspath(path)}.{jax.process_index()}"
+        self.path, self._shared, self._lock = path, shared, threading.Lock()
         open(path, "ab").close()  # SQLite's own error would not say what is wrong with a path
-        self._file = sqlite3.connect(os.path.abspath(path))
+        self._file = sqlite3.connect(os.path.abspath(path), check_same_thread=False)
         try:
             self._check(settings)
         except BaseException:
@@ -67,11 +82,15 @@ class Checkpoint:
     def find(self, label: Hashable, data: str) -> Member | None:
         """The stored member with this label, which must have the fingerprint `data`."""
         query = "SELECT data, arrays FROM members WHERE label = ?"
-        row = self._file.execute(query, (repr(label),)).fetchone()
-        if row is None:
-            return None
-        if row[0] != data:
+        with self._lock:
+            row = self._file.execute(query, (repr(label),)).fetchone()
+        found = np.array([row is not None, row is None or row[0] == data])
+        # Processes are stopped at different members, and must agree on what is left.
+        stored, alike = process_allgather(found).all(0) if self._shared else found
+        if not alike:
             raise self._refusal(f"has {label!r} with another model or other data")
+        if not stored:
+            return None
         arrays = dict(np.load(io.BytesIO(row[1]), allow_pickle=False))
         return Member(label, *decode(json.loads(arrays["contents"].tobytes()), arrays))
 
@@ -82,7 +101,7 @@ class Checkpoint:
         arrays: dict[str, Any] = {}
         contents = json.dumps(encode(tuple(member[1:-1]), arrays, "the results")).encode()
         np.savez(file := io.BytesIO(), contents=np.frombuffer(contents, np.uint8), **arrays)
-        with self._file:
+        with self._lock, self._file:
             row = repr(member.label), data, file.getvalue()
             self._file.execute("INSERT OR REPLACE INTO members VALUES (?, ?, ?)", row)
 

@@ -4,34 +4,31 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
+from jax.sharding import Mesh
 
-from jaxmle.analysis.arguments import checked_model, checked_seed, deadline_after, positive
+from jaxmle.analysis.arguments import checked_model, checked_seed, deadline_after
 from jaxmle.analysis.batch.checkpoint import Checkpoint, fingerprint
-from jaxmle.analysis.batch.member import Member, contained, kept, own_seed
+from jaxmle.analysis.batch.member import Job, Member, Options, contained, kept, on_host, own_seed
 from jaxmle.analysis.batch.results import Fits
-from jaxmle.analysis.fit import METHODS, fit
+from jaxmle.analysis.batch.together import in_chunks
+from jaxmle.analysis.fit import check_options, fit
+from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.threads import as_member, cores
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Model, Problem
+from jaxmle.core.family import Model
+from jaxmle.core.xla import in_lockstep
 from jaxmle.networks.covariates import is_graph, is_sparse
 from jaxmle.networks.network import Network
-
-
-class Job(NamedTuple):
-    """A member that is yet to be fitted."""
-
-    label: Hashable
-    data: Any
-    problem: Problem
-    seed: int
-    fingerprint: str
+from jaxmle.sampling.mesh import checked_mesh
 
 
 def fit_each(
@@ -42,8 +39,10 @@ def fit_each(
     precision: float = 0.05,
     method: str = "auto",
     init: Any = None,
+    penalty: Any = None,
     max_time: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    mesh: Mesh | None = None,
     progress: bool | None = None,
 ) -> Fits:
     """Fit `model` to each data set. A member that fails gets a status, and the rest go on.
@@ -54,10 +53,12 @@ def fit_each(
     Args:
         datasets: A mapping from labels to data sets, or any iterable of them, which is labelled
             0, 1, ... and read a few at a time.
-        precision, method, init: As for `fit`.
-        max_time: Seconds for each member.
+        precision, method, init, penalty: As for `fit`.
+        max_time: Seconds for each member that is fitted by itself, on the CPU.
         checkpoint: A file that gets each member as it finishes. Call again with the same
             arguments to go on after an interruption.
+        mesh: Devices that share the members. Under `jax.distributed`, every process makes the
+            same call and gets all the results.
 
     >>> import jaxmle as jm
     >>> nets = [jm.Network([(0, 1)], size=size) for size in (3, 4)]
@@ -67,16 +68,19 @@ def fit_each(
     1 -1.609
     """
     model, seed, labelled = checked_model(model), checked_seed(seed), _labelled(datasets)
+    check_options(precision, method)
     deadline_after(max_time)
-    if not 1e-4 <= positive("precision", precision) <= 1 or method not in METHODS:
-        raise InputError(f"precision must lie between 0.0001 and 1, and method be in {METHODS}")
-    options = {"precision": precision, "method": method, "init": init, "max_time": max_time}
-    members: dict[Hashable, Member | None] = {}
+    options = Options(precision, method, init, penalty, max_time)
+    if mesh is None and in_lockstep():
+        mesh = Mesh(list(jax.numpy.zeros(()).devices()), ("members",))  # the default device
+    mesh = None if mesh is None else checked_mesh(mesh)
+    members: dict[Hashable, Any] = {}
     with ExitStack() as stack:
         file = None
         if checkpoint is not None:
             settings = f"seed={seed}, precision={precision:g}, method={method}"
-            file = stack.enter_context(Checkpoint(checkpoint, settings))
+            shared = mesh is not None and mesh.is_multi_process
+            file = stack.enter_context(Checkpoint(checkpoint, settings, shared))
         bar = stack.enter_context(Progress(progress))
         bar.begin_batch(len(datasets) if isinstance(datasets, Sized) else None)
 
@@ -84,12 +88,18 @@ def fit_each(
             members[member.label] = member
             bar.advance(1)
 
+        def prepared(label: Hashable, data: Any) -> Job:
+            with on_host():
+                problem = model.bind(data)
+                mark = fingerprint(problem, penalty) if file else ""
+            # An iterator may go on to change the object that it yielded.
+            data = np.array(data) if problem.data is None else problem.data
+            return Job(label, data, problem, own_seed(seed, problem), mark)
+
         def jobs() -> Iterator[Job]:
             for label, data in labelled:
-                if label in members:
-                    raise InputError(f"two data sets have the label {label!r}")
                 members[label] = None  # holds its place in the order
-                job = contained(label, partial(_job, model, label, data, seed, file is not None))
+                job = contained(label, partial(prepared, label, data))
                 if isinstance(job, Member):
                     record(job)
                 elif file and (stored := file.find(label, job.fingerprint)):
@@ -97,19 +107,23 @@ def fit_each(
                 else:
                     yield job
 
-        def alone(job: Job) -> Member:
-            return kept(job.label, fit(model, job.data, seed=job.seed, progress=False, **options))
-
-        for job, member in stack.enter_context(closing(_in_threads(alone, jobs()))):
+        def finish(job: Job) -> None:
+            with on_host():
+                member = contained(job.label, partial(_member, model, job, options))
             if file:
                 file.add(member, job.fingerprint)
             record(member)
+
+        _in_threads(finish, jobs() if mesh is None else in_chunks(jobs(), options, mesh))
     if not members:
         raise InputError("datasets is empty, so there is nothing to fit")
-    return Fits(model, [member for member in members.values() if member is not None])
+    return Fits(model, list(members.values()))
 
 
 def _labelled(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
+    if isinstance(datasets, pd.Series) and datasets.index.has_duplicates:
+        label = datasets.index[datasets.index.duplicated()][0]
+        raise InputError(f"two data sets have the label {label!r}. Give each its own.")
     if isinstance(datasets, Mapping | pd.Series):
         return datasets.items()
     single = isinstance(datasets, Network | pd.DataFrame | str | bytes)
@@ -121,32 +135,35 @@ def _labelled(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
     return enumerate(datasets)
 
 
-def _job(model: Model, label: Hashable, data: Any, seed: int, stored: bool) -> Job:
-    problem = model.bind(data)
-    # An iterator may go on to change the object that it yielded.
-    data = np.array(data) if problem.data is None else problem.data
-    mark = fingerprint(problem) if stored else ""
-    return Job(label, data, problem, own_seed(seed, problem), mark)
+def _member(model: Model, job: Job, options: Options) -> Member:
+    if job.outcome is None:
+        result = fit(model, job.data, seed=job.seed, progress=False, **options._asdict())
+    else:
+        description = job.problem.description + "; penalised" * job.outcome.penalised
+        result = fitted(model, job.data, replace(job.problem, description=description), job.outcome)
+    return kept(job.label, result)
 
 
-def _in_threads(work: Callable[[Job], Member], jobs: Iterable[Job]) -> Iterator[tuple[Job, Member]]:
-    """The members as they finish, each worked out by one thread."""
-    stop, running = threading.Event(), set[Future[tuple[Job, Member]]]()
+def _in_threads(work: Callable[[Job], None], jobs: Iterable[Job]) -> None:
+    """Do each job on one thread. Jobs are taken only as threads come free."""
+    stop, running = threading.Event(), set[Future[None]]()
 
-    def run(job: Job) -> tuple[Job, Member]:
+    def run(job: Job) -> None:
         with as_member(stop):
-            return job, contained(job.label, partial(work, job))
+            work(job)
+
+    def wait_for_all_but(most: int) -> None:
+        while len(running) > most:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                running.remove(future)
+                future.result()
 
     with ThreadPoolExecutor(cores()) as pool:
         try:
             for job in jobs:
                 running.add(pool.submit(run, job))
-                patience = None if len(running) >= 2 * cores() else 0
-                done, running = wait(running, patience, FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-            while running:
-                done, running = wait(running, None, FIRST_COMPLETED)
-                yield from (future.result() for future in done)
+                wait_for_all_but(2 * cores())
+            wait_for_all_but(0)
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)

@@ -1,7 +1,9 @@
 """One member of a batch, from its data to an estimate or the reason why there is none."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -11,9 +13,31 @@ from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.core.errors import EstimationError, InputError, OutOfBudgetError
 from jaxmle.core.family import Model, Problem
+from jaxmle.core.xla import Held, lockstep
 
 TRACE = 64
 """The draws that a member keeps of each chain, for its diagnostics."""
+
+
+class Options(NamedTuple):
+    """The arguments of `fit` that all members share."""
+
+    precision: float
+    method: str
+    init: Any
+    penalty: Any
+    max_time: float | None
+
+
+class Job(NamedTuple):
+    """A member that is yet to be fitted, unless a device has found its `outcome`."""
+
+    label: Hashable
+    data: Any
+    problem: Problem
+    seed: int
+    fingerprint: str
+    outcome: Outcome | None = None
 
 
 class Member(NamedTuple):
@@ -26,6 +50,7 @@ class Member(NamedTuple):
     values: np.ndarray = np.zeros((3, 0))
     """Rows of coefficients, standard errors and Monte Carlo errors, in the order of `names`."""
     outcome: Outcome | None = None
+    description: str = ""
     data: Any = None
 
 
@@ -42,20 +67,35 @@ def own_seed(seed: int, problem: Problem) -> int:
     return int.from_bytes(hashlib.sha256(seed.to_bytes(8) + digest(problem)).digest()[:7])
 
 
+@contextmanager
+def on_host() -> Iterator[None]:
+    """Compute on this process's CPU, which is far quicker than an accelerator at a single fit."""
+    with jax.default_device(jax.local_devices(backend="cpu")[0]), lockstep(False):
+        yield
+
+
+def thinned(trace: Held) -> Held:
+    """At most `TRACE` evenly spaced draws of each chain."""
+    return trace[:, :: -(-trace.shape[1] // TRACE)]
+
+
 def kept(label: Hashable, fit: Fit) -> Member:
     """The member that has this fit."""
     outcome = fit.outcome
     if outcome.trace is not None:
-        every = -(-outcome.trace.shape[1] // TRACE)
-        outcome = outcome._replace(trace=outcome.trace[:, ::every].copy())
+        outcome = outcome._replace(trace=thinned(outcome.trace).copy())
     values = np.array([fit.coef, fit.stderr, fit.mc_stderr])
-    return Member(label, fit.status, "", fit.problem.names, values, outcome, fit.data)
+    problem = fit.problem
+    return Member(
+        label, fit.status, "", problem.names, values, outcome, problem.description, fit.data
+    )
 
 
 def reopened(model: Model, member: Member) -> Fit:
     """The fit of a member that has one."""
     assert member.outcome is not None
-    return fitted(model, member.data, model.bind(member.data), member.outcome)
+    problem = replace(model.bind(member.data), description=member.description)
+    return fitted(model, member.data, problem, member.outcome)
 
 
 def contained(label: Hashable, work: Callable[[], Any]) -> Any:

@@ -29,10 +29,11 @@ class Layout:
         # Bit rows cost by the node; lists by the degree at the end of a typical tie.
         typical = (degrees**2).sum() / max(degrees.sum(), 1)
         sparse = nodes > min(256 + 32 * typical, MOST_NODES)
+        least = 512 if nodes == 32 else 1024 * (1 + network.directed)
         return Layout(
             nodes,
             network.directed,
-            bucket(min(network.dyads + 1, max(4 * len(network.ties) + 1024, 2**15)), 512),
+            bucket(min(network.dyads + 1, max(4 * len(network.ties) + 1024, 2**15)), least),
             bucket(2 * int(degrees.max()) + 8, 16) if sparse else None,
         )
 
