@@ -11,6 +11,7 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, Problem
+from jaxmle.networks.coefficients import INFINITY
 
 
 def checked_model(model: Model) -> Model:
@@ -40,27 +41,52 @@ def deadline_after(max_time: float | None) -> float:
     return time.monotonic() + positive("max_time", math.inf if max_time is None else max_time)
 
 
-def in_order(argument: str, given: Any, names: Sequence[str]) -> np.ndarray:
-    """A finite number for each name, from a sequence or a mapping."""
+def in_order(argument: str, given: Any, names: Sequence[str], finite: bool = True) -> np.ndarray:
+    """A number for each name, from a sequence or a mapping."""
     if isinstance(given, Mapping | pd.Series) and list(given.keys()) != list(names):
         for name in dict(given):
             if name not in names:
                 hint = suggestion(str(name), names)
                 raise InputError(f"{argument} names {name!r}, which the model lacks.{hint}")
-        given = [given.get(name, np.nan) for name in names]
+        given = [given.get(name) for name in names]
     values = np.atleast_1d(list(given.values()) if isinstance(given, Mapping) else given)
     if (
         values.dtype.kind not in "iuf"
         or values.shape != (len(names),)
-        or not np.isfinite(values).all()
+        or (finite and not np.isfinite(values).all())
     ):
         raise InputError(f"{argument} needs one finite number for each of: {', '.join(names)}")
     return values.astype(float)
 
 
-def parameters(argument: str, given: Any, problem: Problem) -> np.ndarray:
+def _parameters(argument: str, given: Any, problem: Problem) -> np.ndarray:
     """θ from coefficients in order or by name. A fit's `coef`, which lists offsets too, will do."""
     if isinstance(given, pd.Series):
         offsets = {problem.names[k]: value for k, value in problem.offsets.items()}
         given = given[[offsets.get(name) != value for name, value in given.items()]]
-    return in_order(argument, given, problem.parameter_names)
+    return in_order(argument, given, problem.parameter_names, finite=False)
+
+
+def parameters(argument: str, given: Any, problem: Problem) -> np.ndarray:
+    """A θ to start from. If it is a boundary fit's, its infinite part starts afresh."""
+    theta = _parameters(argument, given, problem)
+    if np.isfinite(theta).all():
+        return theta
+    if not isinstance(given, pd.Series):
+        in_order(argument, theta, problem.parameter_names)
+    return np.where(
+        np.isfinite(theta), theta, np.asarray(problem.family.origin) * ~problem.family.linear
+    )
+
+
+def coefficients(given: Any, problem: Problem) -> np.ndarray:
+    """A θ to simulate from, in which -inf holds a statistic at its least."""
+    theta = _parameters("coef", given, problem)
+    open_ended = np.isnan(theta) | (theta == np.inf) | (np.isinf(theta) & ~problem.family.linear)
+    if open_ended.any():
+        k = int(open_ended.argmax())
+        raise InputError(
+            f"coef has {theta[k]} for {problem.parameter_names[k]}, which does not say how the "
+            "limit is reached. To draw from a fit on a boundary, call its own `simulate`."
+        )
+    return np.maximum(theta, -INFINITY)

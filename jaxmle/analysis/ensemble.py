@@ -20,9 +20,10 @@ from jaxmle.core.errors import DegenerateError, OutOfBudgetError
 from jaxmle.core.family import Family
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.networks.family import GraphFamily
+from jaxmle.networks.gaps import Crossing, crossing
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
-from jaxmle.sampling.diagnostics import effective_size
+from jaxmle.sampling.diagnostics import memory_of
 from jaxmle.sampling.tempering import Tempered, temperable
 
 Result = TypeVar("Result")
@@ -102,7 +103,7 @@ class Ensemble:
     @property
     def sweep(self) -> int:
         """The family's sweep, with more for the ties that the chains have gained."""
-        return self._sweep + 2 * max(self._most_ties() - self._ties, 0)
+        return self._sweep + 2 * max(self._most_ties() - self._ties, 0) // self.family.cost
 
     def aim(self, eta: np.ndarray) -> None:
         """Set the natural parameter."""
@@ -121,6 +122,11 @@ class Ensemble:
             )
         if any(round_.full.any() for _, round_ in results):
             raise _OutgrownError
+        if isinstance(self.family, Crossing) and any(each.escaped.any() for _, each in results):
+            raise DegenerateError(
+                "chains cannot find their way between the graphs that lack the counts at -inf. "
+                "Leave out the degrees and numbers of partners that never occur."
+            )
         self._groups, self.steps = [chains for chains, _ in results], self.steps + steps
         return np.concatenate([round_.statistics for _, round_ in results])
 
@@ -145,11 +151,10 @@ class Ensemble:
         self.spaced(1, length / 2)
         while True:
             trace = self.spaced(self._draws, length / self._draws)
-            sizes = effective_size(trace)
-            each = np.min(sizes, initial=self.chains * self._draws, where=sizes > 0) / self.chains
+            memory = max(memory_of(trace, length), self.sweep)
             # A graph can still be filling up while the model's own statistics stand still.
-            if each >= SETTLED and length >= SETTLED * self.sweep:
-                return Settled(trace, length, max(length / each, self.sweep))
+            if length >= SETTLED * memory:
+                return Settled(trace, length, memory)
             if self._pushes and length > 5e4:
                 raise _SplitError
             if length > max(2000 * self.sweep, 2e6 / self.family.cost):
@@ -162,12 +167,21 @@ class Ensemble:
 
 
 def with_ensemble(
-    work: Callable[[Ensemble], Result], family: Family, seed: int, deadline: float = math.inf
+    work: Callable[[Ensemble], Result],
+    family: Family,
+    seed: int,
+    deadline: float = math.inf,
+    eta: np.ndarray | None = None,
 ) -> Result:
-    """The result of `work` on new chains. It starts again if they need room or tempering."""
+    """The result of `work` on new chains. It starts again if they need room or tempering.
+
+    Given the `eta` at which they will run, they can cross the counts that it forbids.
+    """
     seed = checked_seed(seed)
     if isinstance(family, GraphFamily):
         family = replace(family, most_ties=np.int32(2**31 - 1))
+    if eta is not None:
+        family = crossing(family, eta)
     with jax.enable_x64(True), Progress(None) as bar, Threads(deadline, bar) as threads:
         while True:
             try:

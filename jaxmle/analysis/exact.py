@@ -13,6 +13,7 @@ from jaxmle.core.family import Family, Problem
 from jaxmle.estimation.exact import DependentError, Supremum
 from jaxmle.estimation.exact_curved import supremum
 from jaxmle.estimation.exact_likelihoods import Likelihood, likelihood
+from jaxmle.estimation.joint import Separate
 from jaxmle.estimation.local import Estimate
 
 
@@ -49,6 +50,8 @@ def solved(
 
     def tangent(theta: np.ndarray) -> Likelihood:
         eta, jacobian, _ = natural(family, theta)
+        if isinstance(form, Separate) and target is None:
+            return form.tangent(eta, jacobian)  # type: ignore[return-value]
         return likelihood(form, eta, float(family.observations), target).transformed(jacobian)
 
     return named(tangent, natural(family, np.zeros(len(names)))[2], family.linear, names)

@@ -15,15 +15,17 @@ from jaxmle.analysis.arguments import positive
 from jaxmle.analysis.diagnostics import by_parameter, matched_statistics
 from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
 from jaxmle.core.errors import InputError
-from jaxmle.estimation.exact_curved import supremum
+from jaxmle.estimation.exact import Standard, maximise
 from jaxmle.estimation.exact_likelihoods import likelihood
 from jaxmle.estimation.normaliser import Integral, Visit, log_ratio
 from jaxmle.networks.coefficients import INFINITY
 from jaxmle.networks.dyad_tables import alike_nodes, independent_rows, logistic
 from jaxmle.networks.exact import countable, independent_log_normaliser
 from jaxmle.networks.family import GraphFamily
+from jaxmle.networks.gaps import Crossing, crossing
 from jaxmle.networks.network import Network
 from jaxmle.networks.taper import Taper
+from jaxmle.sampling.diagnostics import effective_size
 
 if TYPE_CHECKING:
     from jaxmle.analysis.results import Fit
@@ -70,6 +72,9 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
 
     observed = matched_statistics(problem)
     is_dyadic = model.dyadic
+    gaps = crossing(fit.problem.family, eta)
+    if isinstance(gaps, Crossing):
+        model, eta = gaps.soft, gaps.softened(eta)
     infinite = np.abs(eta) >= INFINITY
     eta = np.where(infinite & ~is_dyadic, np.sign(eta) * FAR, eta)
     if countable(model):
@@ -83,9 +88,25 @@ def log_likelihood(fit: "Fit", precision: float | None, seed: int) -> LogLikelih
 
     parts: list[Any] = [model] if given is None else [model, given]
     share = precision / math.sqrt(len(parts)), budget / len(parts)
-    ratios = [_path(fit, part, origin, eta, *share, seed + k) for k, part in enumerate(parts)]
+    ratios = [path(fit, part, origin, eta, *share, seed + k) for k, part in enumerate(parts)]
+    if isinstance(gaps, Crossing):
+        ratios.append(_surprise(gaps, eta, precision, seed))
     value += sum(ratio.value for ratio in ratios[1:]) - ratios[0].value
     return LogLikelihood(value, math.hypot(*(r.stderr for r in ratios)), not countable(model))
+
+
+def _surprise(gaps: Crossing, eta: np.ndarray, precision: float, seed: int) -> Integral:
+    """Minus the logarithm of the chance that the softened model has none of the closed counts."""
+
+    def work(ensemble: Ensemble) -> Integral:
+        ensemble.aim(eta)
+        memory = ensemble.settle().memory
+        trace = ensemble.spaced(math.ceil(4 / precision**2 / ensemble.chains), memory / 4)
+        inside = 1.0 * ~gaps.outside(trace)[..., None]
+        size = np.nan_to_num(effective_size(inside)[0], nan=inside.size)
+        return Integral(-np.log(inside.mean()), inside.std() / inside.mean() / size**0.5)
+
+    return with_ensemble(work, gaps.soft, seed)
 
 
 def _independent_fit(fit: "Fit", family: GraphFamily) -> np.ndarray:
@@ -100,13 +121,11 @@ def _independent_fit(fit: "Fit", family: GraphFamily) -> np.ndarray:
     if form is None or not size:
         return family.dyadic * eta
 
-    def tangent(theta: np.ndarray) -> Any:
-        return likelihood(form, offsets + basis @ theta, 1, fit.problem.target).transformed(basis)
-
-    return offsets + basis @ supremum(tangent, np.zeros(size), np.ones(size, bool)).theta
+    tangent = likelihood(form, offsets, 1, fit.problem.target).transformed(basis)
+    return offsets + basis @ maximise(Standard.of(tangent)).theta
 
 
-def _path(
+def path(
     fit: "Fit",
     family: GraphFamily,
     origin: np.ndarray,
@@ -116,7 +135,11 @@ def _path(
     seed: int,
 ) -> Integral:
     """log E₀ exp(U), along the straight line from `origin` to `eta`. A taper grows along it."""
-    shift, taper, observed = eta - origin, family.taper, matched_statistics(fit.problem)
+    shift, taper, observed = (
+        eta - origin,
+        getattr(family, "taper", None),
+        matched_statistics(fit.problem),
+    )
 
     def energy(statistics: np.ndarray) -> np.ndarray:
         linear = (statistics - observed) @ shift
@@ -133,6 +156,7 @@ def _path(
             if family is fit.problem.family
             and fit.status == "converged"
             and not fit.outcome.penalised
+            and (family.linear | (fit.outcome.estimate.theta > 0)).all()
             else None
         )
 
@@ -188,10 +212,15 @@ def same_data(first: "Fit", second: "Fit") -> bool:
     """Whether two fits give probabilities to the same event in the same sample space."""
 
     def facts(fit: "Fit") -> list[Any]:
-        data, rest = fit.data, [fit.problem.target, getattr(fit.model, "constraints", None)]
-        if isinstance(data, Network):
-            return [data.directed, data.dyads, data.ties, data.unknown, *rest]
-        return [data, *rest]
+        reference = getattr(fit.model, "reference", None)
+        found = [fit.problem.target, getattr(fit.model, "constraints", None), str(reference)]
+        for data in fit.data.values() if isinstance(fit.data, dict) else [fit.data]:
+            if isinstance(data, Network):
+                found += [data.directed, data.dyads, data.ties, data.unknown]
+                found += [] if reference is None else [data.weights]
+            else:
+                found.append(data)
+        return found
 
     ours, theirs = facts(first), facts(second)
     return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
@@ -203,11 +232,10 @@ def nested(smaller: "Fit", larger: "Fit") -> bool:
     def offsets(fit: "Fit") -> dict[str, float]:
         return {fit.problem.names[k]: value for k, value in fit.problem.offsets.items()}
 
-    families = [fit.problem.family.parts()[0] for fit in (smaller, larger)]
     return (
         set(smaller.problem.parameter_names) < set(larger.problem.parameter_names)
         and offsets(smaller) == offsets(larger)
-        and all(getattr(family, "taper", None) is None for family in families)
+        and all(getattr(fit.model, "taper", None) is None for fit in (smaller, larger))
         and same_data(smaller, larger)
     )
 

@@ -14,6 +14,7 @@ from jaxmle.analysis.tables import Table, summary
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model, Problem
 from jaxmle.estimation.local import Estimate
+from jaxmle.sampling.diagnostics import memory_of
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -41,6 +42,16 @@ class Outcome(NamedTuple):
     """The log-likelihood of an exact fit."""
     penalised: bool = False
     """Whether a penalty moved the estimate. Its curvature is then part of `estimate.cov`."""
+    details: Any = None
+    """What a kind of model adds, as data that can be saved: the path of a lasso, say."""
+    span: int = 0
+    """The steps of each chain that `trace` spans, if they were plain steps of the family."""
+
+    def memory(self) -> float | None:
+        """The steps that one effective draw took, for the slowest statistic, if that is known."""
+        if self.trace is None or not self.span or self.runaway.any():
+            return None
+        return memory_of(self.trace, self.span)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -230,8 +241,10 @@ class Fit:
         """Draw from the fitted model. See `jaxmle.simulate`."""
         from jaxmle.analysis.simulation import simulated
 
-        theta = self.outcome.estimate.theta
-        return simulated(self.model, self.data, self.problem, theta, n, seed, output, max_time)
+        theta, memory = self.outcome.estimate.theta, self.outcome.memory()
+        return simulated(
+            self.model, self.data, self.problem, theta, n, seed, output, max_time, memory
+        )
 
     def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> "GoodnessOfFit":
         """Compare the network with `n` simulated ones, in all features or those named."""

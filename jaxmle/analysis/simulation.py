@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_model, deadline_after, parameters
+from jaxmle.analysis.arguments import checked_model, coefficients, deadline_after
 from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Family, Model, Problem
@@ -50,7 +50,7 @@ def simulate(
     0.5
     """
     problem = checked_model(model).bind(data)
-    theta = parameters("coef", coef, problem)
+    theta = coefficients(coef, problem)
     return simulated(model, data, problem, theta, n, seed, output, max_time)
 
 
@@ -63,15 +63,20 @@ def simulated(
     seed: int,
     output: str,
     max_time: float | None,
+    memory: float | None = None,
 ) -> Any:
-    """`simulate`, for a problem that is at hand."""
+    """`simulate`, for a problem that is at hand. `memory` is as in `draw`."""
     if output not in OUTPUTS:
         raise InputError(f"output is one of {OUTPUTS}.{suggestion(str(output), OUTPUTS)}")
     deadline = deadline_after(max_time)
+    if getattr(model, "reference", None) is not None:
+        from jaxmle.analysis.valued.simulation import simulated as valued
+
+        return valued(model, problem, theta, n, seed, output, deadline)
     family = problem.family.parts()[0]
     # A curved term's chains track other statistics than those that users know.
     plain = output == "statistics" and family.linear.all()
-    statistics, states = draw(family, theta, n, seed, not plain, deadline)
+    statistics, states = draw(family, theta, n, seed, not plain, deadline, memory)
     if plain:
         return pd.DataFrame(statistics, columns=problem.statistic_names)
     if not isinstance(family, GraphFamily):
@@ -89,15 +94,21 @@ def draw(
     seed: int,
     keep: bool = True,
     deadline: float = math.inf,
+    memory: float | None = None,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The statistics of n draws and, if `keep`, their ties or other data."""
+    """The statistics of n draws and, if `keep`, their ties or other data.
+
+    `memory` is the autocorrelation time, if a fit has measured it and found no other mode.
+    """
     if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
         raise InputError(f"the number of draws must be a whole number, 1 or more, not {n!r}")
     eta = natural(family, theta)[0]
 
     def work(ensemble: Ensemble) -> tuple[np.ndarray, list[np.ndarray]]:
         ensemble.aim(eta)
-        spacing = SPACING * max(ensemble.settle().memory, 2 * ensemble.sweep)
+        spacing = SPACING * max(memory or ensemble.settle().memory, 2 * ensemble.sweep)
+        if memory:
+            ensemble.spaced(1, spacing)
         each, parts, kept = math.ceil(n / ensemble.chains), [], []
         for count in [1] * each if keep else [each]:
             parts.append(ensemble.spaced(count, spacing))
@@ -105,7 +116,7 @@ def draw(
         statistics = np.concatenate(parts, axis=1).swapaxes(0, 1)
         return statistics.reshape(-1, len(eta))[:n], kept[:n]
 
-    return with_ensemble(work, family, seed, deadline)
+    return with_ensemble(work, family, seed, deadline, eta)
 
 
 def _data(family: Any, states: Any) -> list[np.ndarray]:

@@ -19,6 +19,8 @@ import pandas as pd
 
 from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.loglik import LogLikelihood
+from jaxmle.analysis.populations.design import Effect
+from jaxmle.analysis.populations.model import Pooled
 from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.core.errors import InputError
 from jaxmle.core.files import replacing
@@ -29,13 +31,16 @@ from jaxmle.networks.covariates import is_graph, is_sparse, positions, read_only
 from jaxmle.networks.ergm import ERGM
 from jaxmle.networks.network import Network, TieValues
 from jaxmle.spins.curie_weiss import CurieWeiss
+from jaxmle.spins.ising import Ising
+from jaxmle.spins.potts import Potts
 
 FORMAT = 1
 
 _RECORDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(ERGM, CurieWeiss, Outcome, Estimate, LogLikelihood, TieValues),
+        *(ERGM, CurieWeiss, Ising, Potts, Pooled, Effect),
+        *(Outcome, Estimate, LogLikelihood, TieValues),
         *(formula.Formula, formula.Call, formula.Interaction, formula.AsIs),
         *(expressions.Expression, expressions.Apply, expressions.Constant, expressions.Symbol),
     )

@@ -11,6 +11,7 @@ from jaxmle.core.errors import DegenerateError, EstimationError, OutOfBudgetErro
 from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation import hull, probes
+from jaxmle.networks.gaps import Crossing
 
 FAR = 20.0
 """How far θ is moved toward an infinite estimate, in the units of `Start.units`."""
@@ -34,7 +35,7 @@ def recession(run: Run) -> Recession | None:
     """
     runaway = np.zeros(run.family.parameters)
     if run.status != Code.boundary:
-        return Recession(runaway, runaway)
+        return Recession(runaway, 0 * runaway)
     flat = np.asarray(run.search.flat)
     rows = np.asarray(_departures(run.family, run.task, run.search, run.pushed))[:, flat.any(0)]
     flat, length = flat[:, flat.any(0)], hull.lengths(rows)
@@ -63,7 +64,24 @@ def failure(problem: Problem, run: Run) -> EstimationError:
     if run.status == Code.collinear:
         still = _unmoved(run.family, run.task, run.search, run.pushed)
         return collinear_error(list(np.array(problem.parameter_names)[_involved(run, still)]))
-    return DegenerateError(f"the model is degenerate: {_evidence(problem, run)} {problem.advice}")
+    return DegenerateError(
+        f"the model is degenerate: {_evidence(problem, run)} {_advice(problem, run)}"
+    )
+
+
+def _advice(problem: Problem, run: Run) -> str:
+    if isinstance(run.family, Crossing):
+        names = np.array(problem.statistic_names)[np.asarray(run.family.closed)]
+        listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
+        return f"First leave out the counts that never occur in the data: {listed}."
+    psi, origin = np.asarray(run.search.psi), np.asarray(run.family.origin)
+    for k in np.flatnonzero(~run.family.linear):
+        if run.pushed is None and not 0.2 < psi[k] < origin[k] + 2:
+            return (
+                f"{problem.parameter_names[k]} went to {psi[k]:.3g}, so the data may not determine "
+                f"it. First fix the decay, with fixed=TRUE. If that fails too: {problem.advice}"
+            )
+    return problem.advice
 
 
 def _involved(run: Run, directions: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.errors import InputError
+from jaxmle.core.tracing import independent_of
 
 
 class Conditionals(NamedTuple):
@@ -24,6 +25,21 @@ class Conditionals(NamedTuple):
     change: Array
     on: Array
     off: Array
+    base: Array | float = 0.0
+    """Added to each row's log-odds, where its two values do not weigh alike."""
+    centre: Array | None = None
+    """A θ from which to look for the maximum, if zero may be far off."""
+
+
+class Baseline(NamedTuple):
+    """A model whose likelihood is known exactly, from which a path leads to another."""
+
+    family: "Family"
+    """The same family with a `log_base` of zero. That must grow linearly with its arrays."""
+    eta: Array
+    log_likelihood: Array
+    """Of one observation, on average."""
+    log_normaliser: Array
 
 
 class Family(eqx.Module):
@@ -48,7 +64,10 @@ class Family(eqx.Module):
 
     @property
     def linear(self) -> np.ndarray:
-        """A mask of the parameters in which η is linear, given the others."""
+        """A mask of the parameters in which η is linear, given the others.
+
+        Those others, such as decays, are never estimated below zero.
+        """
         return np.ones(self.parameters, bool)
 
     @property
@@ -85,6 +104,26 @@ class Family(eqx.Module):
         """The statistics of the data, given the result of `start()`."""
         return self.statistics(start)
 
+    def recounted(self, state: Any) -> Any:
+        """`state`, with any sums that it keeps worked out again from this family's arrays.
+
+        Gradients with respect to covariates pass through this and then through `statistics` or
+        `observed`. A family whose states keep no such sums returns `state`.
+        """
+        refusal = (
+            f"there is no derivative with respect to the arrays of a {type(self).__name__}, which "
+            "does not define `recounted`. Pass them through jax.lax.stop_gradient."
+        )
+        return independent_of(self, state, refusal)
+
+    def log_base(self, statistics: Array) -> Array:
+        """The part of log h(x) that depends on the family's arrays, such as a taper."""
+        return jnp.zeros(())
+
+    def baseline(self, eta: Array) -> Baseline | None:
+        """The model at `eta` without whatever makes its sites dependent, if that can be summed."""
+        return None
+
     def tune(self, eta: Array) -> Any:
         """Whatever `step` needs that depends on η and not on the state."""
         return eta
@@ -102,6 +141,11 @@ class Family(eqx.Module):
     def cost(self) -> int:
         """How many updates of a single site a step is worth."""
         return 1
+
+    @property
+    def scalar(self) -> bool:
+        """Whether a step is scalar code, which compiles as one function. Matrix products do not."""
+        return True
 
     @property
     @abstractmethod
@@ -152,7 +196,7 @@ _observed = jax.jit(lambda family: family.observed(family.start()))
 
 def observed_statistics(family: Family) -> np.ndarray:
     """The statistics of a family's data, in float64 on the host."""
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), jax.ensure_compile_time_eval():
         return np.array(_observed(family))
 
 

@@ -8,9 +8,9 @@ from jaxmle.estimation import hull
 from jaxmle.estimation.exact import DependentError, Standard, Supremum, maximise
 from jaxmle.estimation.exact_likelihoods import Likelihood
 
-LOW, FAR = -10.0, 30.0
+FAR = 30.0
 """Here a parameter in which η is not linear, such as a decay, is as good as infinite."""
-SCAN = (-3, -1.5, -1, -0.8, -0.65, -0.5, -0.3, -0.1, -1e-4, 1e-4, 0.1, 0.25, 1, 1.5, 2, 3, 6)
+SCAN = (0, 1e-4, 0.1, 0.25, 1, 1.5, 2, 3, 6)
 """Where to look first, because the likelihood may have several peaks along such a parameter."""
 HUGE = 20.0
 """A coefficient that grew by this factor along a ridge runs away. The square shows a ridge."""
@@ -56,16 +56,16 @@ def supremum(
     for k in range(len(bent)):
         points, heights = tried(bent, k, (start[k], *SCAN))
         bent = points[np.argmax(heights >= heights.max() - NEAR)]
-    bounds, options = [(LOW, FAR)] * len(bent), {"ftol": 1e-15, "gtol": 1e-10, "maxfun": 50}
+    bounds, options = [(0, FAR)] * len(bent), {"ftol": 1e-15, "gtol": 1e-10, "maxfun": 50}
     bent = minimize(descent, bent, jac=True, bounds=bounds, options=options).x
     level, limits = profile(bent).value - NEAR, np.zeros(len(bent))
     for k in range(len(bent)):
-        ends, heights = tried(bent, k, (LOW, start[k], FAR))
+        ends, heights = tried(bent, k, (0, start[k], FAR))
         down, here, up = heights >= level
-        if here and (up or down):
+        if here and (up or (down and start[k] > 0)):
             bent, limits[k] = ends[1], np.nan
         elif up or down:
-            bent, limits[k] = (ends[2], 1) if up else (ends[0], -1)
+            bent, limits[k] = (ends[2], 1) if up else (ends[0], 0)
     found = profile(bent)
     found.runaway[~linear] = limits
     found = _with_errors(found, tangent(found.theta), linear)
@@ -74,7 +74,8 @@ def supremum(
     usual = np.abs(profile(start).theta) + standard.scales
     huge = linear & (found.runaway == 0) & (np.abs(found.theta) > HUGE * usual)
     open_ended = ~linear & (found.runaway == 0)
-    rising = descent(bent)[1] ** 2 * np.diag(found.cov)[~linear] > NEAR
+    fall = descent(bent)[1]
+    rising = (fall**2 * np.diag(found.cov)[~linear] > NEAR) & ((bent > 0) | (fall < 0))
     if open_ended[~linear][rising].any() or (np.abs(found.theta) > HUGE**2 * usual)[huge].any():
         found.runaway[open_ended] = np.nan
         found.runaway[huge] = np.sign(found.theta[huge])

@@ -6,6 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxmle.core.family import Family
+from jaxmle.core.tracing import independent_of
 from jaxmle.sampling.chains import Draws
 
 
@@ -46,7 +47,11 @@ def log_likelihood_ratio(
         jax.nn.logsumexp(weights) - jnp.log(weights.size)
         for weights in log_weights(theta, family, draws, observed)
     )
-    return family.observations * (sum(given) - model)
+    refusal = (
+        "log_likelihood_ratio has no derivative with respect to a family's arrays, such as "
+        "covariates. Use jaxmle.approximate."
+    )
+    return independent_of(family, family.observations * (sum(given) - model), refusal)
 
 
 def efficiency(log_weights: Array) -> Array:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxmle.core.family import Family
@@ -63,6 +64,25 @@ def _covariance(values: Array, weights: Array) -> Array:
     return deviations.T @ (weights[:, None] * deviations)
 
 
+def admissible(family: Family, theta: Array) -> Array:
+    """`theta`, with any negative decay raised to zero."""
+    return theta if family.linear.all() else jnp.where(family.linear, theta, jnp.maximum(theta, 0))
+
+
+def _pinned(at_zero: Array, units: Array, variance: Array, slope: Array) -> tuple[Any, Any]:
+    """The parameters `at_zero` that press against it, and the projection on their normals."""
+    identity = jnp.eye(len(units))
+
+    def among(mask: Array, matrix: Array, right: Array) -> Array:
+        return jnp.linalg.solve(jnp.where(jnp.outer(mask, mask), matrix, identity), right)
+
+    normals = units / jnp.linalg.norm(units, axis=1, keepdims=True)
+    moves = jnp.linalg.solve(variance + resolution(variance) * identity, normals.T)
+    pinned = at_zero & (among(at_zero, normals @ moves, slope @ moves) < 0)  # Lagrange multipliers
+    normals *= pinned[:, None]
+    return pinned, normals.T @ among(pinned, normals @ normals.T, normals)
+
+
 def examine(family: Family, draws: Draws, observed: Array, units: Array, optimizer: Any) -> Local:
     """Maximise the Monte Carlo likelihood inside the trust region, and find the errors."""
     size, psi = family.parameters, draws.psi
@@ -86,16 +106,24 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
         values, vectors = jnp.linalg.eigh(stiffness(psi, units))
         variance += (vectors * jnp.abs(values)) @ vectors.T
         drift -= jax.grad(family.penalty)(psi) @ units / family.observations
+    pinned, held = np.zeros(size, bool), np.zeros((size, size))
+    if not family.linear.all():
+        pinned, held = _pinned(~family.linear & (psi <= 0), units, variance, drift.mean(0))
+        free = jnp.eye(size) - held
+        variance, drift = free @ variance @ free + held, drift @ free
     curvature, rotation = jnp.linalg.eigh(variance)
     axes, drift = units @ rotation, drift @ rotation
     flat = curvature < resolution(curvature)
     scale = jnp.where(flat, 0, jnp.maximum(curvature, resolution(curvature)) ** -0.5)
-    basis = axes * scale
+    basis, held = axes * scale, rotation.T @ held @ rotation
+    whole = basis
+    if not family.linear.all():
+        basis = jnp.where(pinned[:, None], 0, basis - basis @ held)
 
     def objective(point: Array) -> Array:
         ratio = log_likelihood_ratio(psi + basis @ point, family, draws, observed)
         ratio -= family.penalty(psi + basis @ point) - family.penalty(psi)
-        return ratio / family.observations - (flat * point**2).sum() / 2
+        return ratio / family.observations - point @ (jnp.diag(1.0 * flat) + held) @ point / 2
 
     def share(point: Array) -> Array:
         weights = log_weights(psi + basis @ point, family, draws, observed)
@@ -113,9 +141,11 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     curved = jnp.isfinite(jnp.linalg.cholesky(best.curvature - 0.02 * jnp.eye(size))).all()
     reached = ~(flat & (drift.mean(0) ** 2 > resolution(curvature))).any()
     found = curved & reached & (jnp.abs(best.step()).max() < 0.003)
+    slack = 0.02 * jnp.linalg.norm(basis, axis=1) / family.observations**0.5
+    found &= (family.linear | (psi + basis @ best.point >= -slack)).all()
     edge = ~curved & reached & (jnp.abs(best.gradient).max() < 0.01)
     point = jnp.where(found, best.point, 0)
-    theta = psi + basis @ point
+    theta = admissible(family, psi + basis @ point)
 
     # Each draw's influence on the maximum gives the Monte Carlo error.
     weights = [jax.nn.softmax(w.ravel()) for w in log_weights(theta, family, draws, observed)]
@@ -124,8 +154,9 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     inverse = jnp.linalg.inv(jnp.where(found, best.curvature, jnp.eye(size)))
     mc_cov = covariance_of_mean((pulls @ (inverse @ basis.T)).reshape(chains, length, size))
     if not family.linear.all():  # then the curvature is not the Fisher information
+        final = list(zip(scores(theta, whole), weights, strict=True))
         information = jnp.diag(1.0 * flat) - signed([_covariance(*pair) for pair in final])
-        information += stiffness(theta, basis)
+        information += stiffness(theta, whole) + 1e-6 * held
         inverse = jnp.linalg.inv(jnp.where(found, information, jnp.eye(size)))
     return Local(
         axes,
@@ -137,5 +168,5 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
         edge,
         share(point),
         count * variance_of_mean((drift * scale).reshape(chains, length, size)).max(),
-        Estimate(theta, basis @ inverse @ basis.T / family.observations, mc_cov),
+        Estimate(theta, whole @ inverse @ whole.T / family.observations, mc_cov),
     )

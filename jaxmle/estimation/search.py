@@ -15,7 +15,7 @@ from jax import Array
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
 from jaxmle.core.xla import Held, bucket, choose, firm
-from jaxmle.estimation.local import Estimate, Local, examine
+from jaxmle.estimation.local import Estimate, Local, admissible, examine
 from jaxmle.estimation.start import start
 from jaxmle.estimation.strides import Stride, first_stride, overshot, retreat, stride
 from jaxmle.sampling.bits import Bits
@@ -63,6 +63,8 @@ class Search(NamedTuple):
     """The steps that one effective draw takes, for the slowest coefficient."""
     lag: Array
     """The same for the slowest combination of statistics, which is how long a change takes."""
+    interval: Array
+    """The steps between the draws of the latest round."""
     estimate: Estimate
     weight: Array
     """The steps behind `estimate`, discounted by their importance weights."""
@@ -95,7 +97,7 @@ def begin(
     state = family.start()
     guess, refuge, units, rise, entropy = start(family, family.conditionals(state, key))
     observed = family.observed(state) if observed is None else observed
-    psi = guess if init is None else init
+    psi = guess if init is None else admissible(family, init)
     zero, count, square = jnp.zeros(()), jnp.int32(0), jnp.zeros_like(units)
     search = Search(
         psi,
@@ -104,6 +106,7 @@ def begin(
         restart=jnp.asarray(True),
         memory=zero + 3 * family.sweep,
         lag=zero + 3 * family.sweep,
+        interval=zero,
         estimate=Estimate(psi, square, square),
         weight=zero,
         flat=square,
@@ -164,7 +167,7 @@ def update(
     sample = Draws(round_.statistics, search.psi, None, round_.full)
     local = examine(family, sample, task.observed, task.units, optimizer)
     interval = _interval(family, task, search, chains)
-    steps = chains * draws * interval
+    steps, search = chains * draws * interval, search._replace(interval=interval)
 
     def revised(old: Array, measured: Array) -> Array:
         return jnp.clip(measured, jnp.maximum(0.7 * old, family.sweep / 2), 4 * old)
@@ -175,12 +178,13 @@ def update(
         restart=jnp.asarray(False),
     )
     missed = onward._replace(near=jnp.asarray(False), weight=jnp.zeros(()))
-    psi, last = stride(search.stride, search.psi, local)
+    psi, last = stride(family, search.stride, search.psi, local)
     # Chains far from the data may be in another mode, which says nothing of the way to the maximum.
     far = (local.slope**2 / (local.curvature + 0.1)).sum() > FAR**2 * family.parameters
     ahead = missed._replace(psi=psi, stride=last, restart=far, misses=search.misses + 1)
-    # What they measured is then only their drift. But rounds that keep missing are too short.
-    longer = GROWTH * search.lag
+    # What they measured is then only their drift. But rounds that keep missing are too short,
+    # unless their draws are independent already.
+    longer = jnp.where(local.correlation > 2, GROWTH, 1) * search.lag
     ahead = ahead._replace(
         memory=jnp.where(far, search.memory, ahead.memory),
         lag=jnp.where(far, longer, jnp.maximum(ahead.lag, longer)),
@@ -239,5 +243,6 @@ def _home_in(task: Task, search: Search, local: Local, steps: Array, agree: Arra
         estimate=estimate,
         weight=jnp.where(search.near, earlier + weight, 0),
         flat=local.axes * local.flat,
+        misses=search.misses + (~near | (earlier < search.weight)),
         status=jnp.where(done, verdict, search.status).astype(jnp.int32),
     )

@@ -26,7 +26,7 @@ class Start(NamedTuple):
 
 def pseudo_log_likelihood(eta: Array, rows: Conditionals) -> Array:
     """Σ log P(site as observed | the rest), over all sites (Besag 1975)."""
-    log_odds = rows.change @ eta
+    log_odds = rows.base + rows.change @ eta
     return (rows.on * log_odds - (rows.on + rows.off) * jax.nn.softplus(log_odds)).sum()
 
 
@@ -77,9 +77,8 @@ def start(family: Family, rows: Conditionals) -> Start:
     inverse = solve_triangular(units, jnp.eye(size))
     metric = inverse.T @ inverse
     stages = jnp.stack([family.independent, family.linear]), jnp.array([0.01, 0.1])
-    (refuge, guess), (most, least) = lax.scan(
-        fit, jnp.where(family.linear, 0, family.origin), stages
-    )[1]
+    first = jnp.where(family.linear, 0, family.origin) if rows.centre is None else rows.centre
+    (refuge, guess), (most, least) = lax.scan(fit, first, stages)[1]
     scaled = (change * family.linear) @ units
     root = _inverse_root(scaled.T @ scaled + 1e-6 * jnp.eye(size))
     rise = family.linear * (units @ root @ root.T @ scaled.sum(0))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.estimation.local import Local
+from jaxmle.core.family import Family
+from jaxmle.estimation.local import Local, admissible
 
 
 class Stride(NamedTuple):
@@ -42,7 +43,7 @@ def overshot(last: Stride, psi: Array, local: Local) -> Array:
     return ~local.found & ~(_gain(last, psi, local) > -last.promise - 1)
 
 
-def stride(last: Stride, psi: Array, local: Local) -> tuple[Array, Stride]:
+def stride(family: Family, last: Stride, psi: Array, local: Local) -> tuple[Array, Stride]:
     """Step as if the statistics were Gaussian (Levenberg and Marquardt), or toward an edge."""
     gain, noise = _gain(last, psi, local), 0.2 * jnp.sqrt(last.promise)
     radius = jnp.where(
@@ -62,9 +63,13 @@ def stride(last: Stride, psi: Array, local: Local) -> tuple[Array, Stride]:
     outward = local.best * jnp.minimum(1, 2 * radius / jnp.linalg.norm(local.best))
     step, slope = jnp.where(local.edge, outward, step), jnp.where(local.edge, 1, slope)
     promise = jnp.where(local.edge, 0.5, promise)
-    return psi + local.axes @ step, Stride(
-        psi, slope, promise, jnp.linalg.norm(step), radius, jnp.asarray(False)
-    )
+    onward = psi + local.axes @ step
+    if not family.linear.all():  # stop where a decay reaches zero
+        room = jnp.where(~family.linear & (psi > 0) & (onward < 0), psi / (psi - onward), 1)
+        share = room.min()
+        onward = jnp.where((room == share) & (share < 1), 0, psi + share * (onward - psi))
+        onward, slope, promise = admissible(family, onward), share * slope, share * promise
+    return onward, Stride(psi, slope, promise, jnp.linalg.norm(step), radius, jnp.asarray(False))
 
 
 def retreat(last: Stride, psi: Array, refuge: Array) -> tuple[Array, Stride]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family, observed_statistics
+from jaxmle.core.tracing import is_traced
 from jaxmle.core.xla import native, padded
 from jaxmle.networks.coefficients import Free, Offset
 from jaxmle.networks.family import GraphFamily
@@ -46,7 +48,7 @@ def assemble(
         taper=None,
         empty=np.concatenate([np.zeros(len(part.names)) + part.empty for part in built]),
         nodes=np.int32(network.size),
-        ties=padded(network.ties, least=256),
+        ties=padded(network.ties, least=512),
         tie_count=np.int32(ties),
         most_ties=np.int32(min(3 * expected + 512 if fits_density else np.inf, 2**31 - 1)),
         classes=Classes.of(keys, network.size, np.clip(6 * ties**0.5, 32, 512)),
@@ -79,13 +81,19 @@ def tapered(
             "there is nothing to taper: a taper acts on dyad-dependent terms, such as triangle, "
             "that are neither offsets nor curved"
         )
-    centre = observed_statistics(family) if target is None else target
+    centre: Any = target
+    if target is None and is_traced(family):
+        centre = family.observed(family.recounted(jax.lax.stop_gradient(family).start()))
+    elif target is None:
+        centre = observed_statistics(family)
     mask = np.repeat(held, [len(part.names) for part in built])
-    return replace(family, taper=Taper(centre, mask / (width**2 * np.maximum(np.abs(centre), 1))))
+    return replace(family, taper=Taper(centre, mask / (width**2 * abs(centre).clip(1))))
 
 
 def check_offsets(family: GraphFamily, built: Sequence[Built], network: Network) -> None:
     """Refuse data that an infinite offset makes impossible."""
+    if is_traced(family):
+        return
     given = [part.link.eta if isinstance(part.link, Offset) else 0.0 for part in built]
     eta = np.concatenate(
         [np.zeros(len(part.names)) + x for part, x in zip(built, given, strict=True)]
@@ -94,7 +102,7 @@ def check_offsets(family: GraphFamily, built: Sequence[Built], network: Network)
         return
     names = [name for part in built for name in part.names]
     signs = np.where(np.isinf(eta), np.sign(eta), 0)
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), jax.ensure_compile_time_eval():
         against = np.asarray(_tie_changes(family))[: len(network.ties)] * signs < 0
     observed = observed_statistics(family)
     for k in np.flatnonzero(signs):

@@ -12,12 +12,14 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.special import entr
 
-from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.family import Baseline, Conditionals, Family
 from jaxmle.core.xla import Held, get, native, repeat
+from jaxmle.networks.baseline import baseline
 from jaxmle.networks.coefficients import INFINITY, Link
 from jaxmle.networks.graphs.graph import Dyad, Graph
 from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.graphs.mean_field import MeanField
+from jaxmle.networks.recount import recounted
 from jaxmle.networks.rules import DyadicRule, Rule
 from jaxmle.networks.samplers.births import Births, Classes, Urn
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
@@ -128,6 +130,15 @@ class GraphFamily(Family):
 
     def statistics(self, state: GraphState) -> Array:
         return jnp.concatenate(state.statistics)
+
+    def recounted(self, state: GraphState) -> GraphState:
+        return recounted(self, state)
+
+    def log_base(self, statistics: Array) -> Array:
+        return jnp.zeros(()) if self.taper is None else self.taper.log_weight(statistics)
+
+    def baseline(self, eta: Array) -> Baseline | None:
+        return baseline(self, eta)
 
     def tune(self, eta: Array) -> Any:
         return self.sampler.tune(self, eta)

@@ -74,7 +74,7 @@ class Listed(DyadicRule):
             further = at + (jnp.int32(1) << (rounds - 1 - done))
             return jnp.where((further < end) & (get(self.heads, further) <= j), further, at)
 
-        at = repeat(rounds, halve, first)
+        at = repeat(rounds, halve, first, most=len(self.starts).bit_length())
         return ((at < end) & (get(self.heads, at) == j)) == self.free
 
     def node_keys(self) -> Sequence[np.ndarray]:

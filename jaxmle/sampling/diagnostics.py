@@ -71,6 +71,13 @@ def effective_size(series: np.ndarray) -> np.ndarray:
     return result
 
 
+def memory_of(series: np.ndarray, span: float) -> float:
+    """The steps that one effective draw of the slowest column took, in chains `span` steps long."""
+    chains, draws, _ = series.shape
+    sizes = effective_size(series)
+    return chains * span / np.min(sizes, initial=chains * draws, where=sizes > 0)
+
+
 def r_hat(series: np.ndarray) -> np.ndarray:
     """The rank-normalised split R-hat of each column (Vehtari et al. 2021). NaN if it is constant.
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.family import Baseline, Conditionals, Family
 from jaxmle.sampling.wrapper import Wrapper
 
 
@@ -37,6 +37,10 @@ class Incomplete(Wrapper):
     def words(self) -> int:
         return 2 * self.model.words
 
+    @property
+    def cost(self) -> int:
+        return self.model.cost
+
     def tune(self, eta: Array) -> tuple[Any, Any]:
         return self.model.tune(eta), self.given.tune(eta)
 
@@ -48,6 +52,13 @@ class Incomplete(Wrapper):
 
     def conditionals(self, start: tuple[Any, Any], key: Array) -> Conditionals:
         return self.known.conditionals(start[0], key)
+
+    def recounted(self, state: tuple[Any, Any]) -> tuple[Any, Any]:
+        return self.model.recounted(state[0]), self.model.recounted(state[1])
+
+    def baseline(self, eta: Array) -> Baseline | None:
+        base, known = super().baseline(eta), self.known.baseline(eta)
+        return base and known and base._replace(log_likelihood=known.log_likelihood)
 
     def full(self, state: tuple[Any, Any]) -> Array:
         return self.model.full(state[0]) | self.given.full(state[1])

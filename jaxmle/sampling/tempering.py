@@ -54,7 +54,7 @@ class Tempered(Wrapper):
 
     @property
     def cost(self) -> int:
-        return STEPS * len(HEAT)
+        return STEPS * len(HEAT) * self.model.cost
 
     @property
     def sites(self) -> Array:
@@ -88,6 +88,9 @@ class Tempered(Wrapper):
         source = rungs + jnp.pad(swaps, (0, 1)) - jnp.pad(swaps, (1, 0))
         replicas = lax.map(lambda k: jax.tree.map(lambda leaf: get(leaf, k), replicas), source)
         return Ladder(replicas, 1 - state.parity)
+
+    def recounted(self, state: Ladder) -> Ladder:
+        return state._replace(replicas=lax.map(self.model.recounted, state.replicas))
 
     def full(self, state: Ladder) -> Array:
         return jax.vmap(self.model.full)(state.replicas).any()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jax import Array
 
-from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.family import Baseline, Conditionals, Family
 
 
 class Wrapper(Family):
@@ -43,6 +43,10 @@ class Wrapper(Family):
         return self.model.sweep
 
     @property
+    def scalar(self) -> bool:
+        return self.model.scalar
+
+    @property
     def sites(self) -> Array:
         return self.model.sites
 
@@ -65,6 +69,16 @@ class Wrapper(Family):
     def observed(self, start: Any) -> Array:
         return self.model.observed(self.main(start))
 
+    def recounted(self, state: Any) -> Any:
+        return self.model.recounted(state)
+
+    def log_base(self, statistics: Array) -> Array:
+        return self.model.log_base(statistics)
+
+    def baseline(self, eta: Array) -> Baseline | None:
+        base = self.model.baseline(eta)
+        return base and base._replace(family=replace(self, model=base.family))
+
     def conditionals(self, start: Any, key: Array) -> Conditionals:
         return self.model.conditionals(self.main(start), key)
 
@@ -79,3 +93,30 @@ class Wrapper(Family):
 
     def enlarged(self) -> Family:
         return replace(self, model=self.model.enlarged())
+
+
+class Transparent(Wrapper):
+    """A wrapper whose chain is its model's."""
+
+    def main(self, state: Any) -> Any:
+        return state
+
+    @property
+    def words(self) -> int:
+        return self.model.words
+
+    @property
+    def cost(self) -> int:
+        return self.model.cost
+
+    def start(self) -> Any:
+        return self.model.start()
+
+    def tune(self, eta: Array) -> Any:
+        return self.model.tune(eta)
+
+    def step(self, tuning: Any, state: Any, words: Array) -> Any:
+        return self.model.step(tuning, state, words)
+
+    def full(self, state: Any) -> Array:
+        return self.model.full(state)
