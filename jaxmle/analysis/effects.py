@@ -12,8 +12,9 @@ from jaxmle.analysis.simulation import draw
 from jaxmle.core.errors import InputError
 from jaxmle.networks.covariates import positions
 from jaxmle.networks.family import GraphFamily
-from jaxmle.networks.network import Network, _pairs
+from jaxmle.networks.network import Network
 from jaxmle.networks.odds import chunks, odds
+from jaxmle.networks.pairs import as_pairs
 from jaxmle.networks.reading import replay
 from jaxmle.networks.rules import DyadicRule
 from jaxmle.networks.terms.term import DyadicTerm
@@ -49,7 +50,7 @@ def tie_probabilities(fit: "Fit", pairs: Any, kind: str, n: int, seed: int) -> A
         raise InputError(
             f"the pairs of {network.size:,} nodes are too many. Name some: pairs=[(a, b)]"
         )
-    chosen = None if pairs is None else positions(_pairs(pairs), network.labels)
+    chosen = None if pairs is None else positions(as_pairs(pairs), network.labels)
     if chosen is not None and (not len(chosen) or (chosen[:, 0] == chosen[:, 1]).any()):
         raise InputError("pairs must hold one or more pairs of two different nodes")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from jaxmle.analysis.results import Fit
 
 TITLES = {
+    "weight": "Weight",
+    "strength": "Strength",
+    "istrength": "In-strength",
+    "ostrength": "Out-strength",
     "degree": "Degree",
     "idegree": "In-degree",
     "odegree": "Out-degree",
@@ -48,6 +52,14 @@ class GoodnessOfFit(Mapping[str, pd.DataFrame]):
     """A row for the data or, if some ties are unknown, for each imputation of them."""
     simulated: dict[str, pd.DataFrame]
     """A row for each simulated network."""
+
+    @classmethod
+    def of(cls, counts: Mapping[str, pd.DataFrame], data: int, wanted: Sequence[str]) -> Self:
+        """From tables whose first `data` rows are observed, and the others simulated."""
+        return cls(
+            {name: counts[name][:data] for name in wanted},
+            {name: counts[name][data:].reset_index(drop=True) for name in wanted},
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.simulated)
@@ -98,14 +110,8 @@ class GoodnessOfFit(Mapping[str, pd.DataFrame]):
 def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> GoodnessOfFit:
     """Compare n networks drawn from a fit with its data."""
     network = fit._network("gof")
-    known = ["model"] if fit.problem.target is not None else _features(network)
-    wanted = known if features is None else [features] if isinstance(features, str) else features
-    for feature in wanted or [""]:
-        if feature not in known:
-            raise InputError(
-                f"gof has no feature {feature!r} for this fit.{suggestion(str(feature), known)} "
-                f"It has: {', '.join(known)}."
-            )
+    known = ["model"] if fit.problem.target is not None else binary_features(network)
+    wanted = chosen_features(known, features)
 
     theta, (model, given) = fit.outcome.estimate.theta, fit.problem.family.parts()
     statistics, graphs = draw(model, theta, n, seed)
@@ -114,23 +120,33 @@ def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> 
     else:
         actual, data = draw(given, theta, n, seed + 1)
 
-    counts = _counts(network, [*data, *graphs], wanted)
+    counts = binary_counts(network, [*data, *graphs], wanted)
     own = by_parameter(fit, np.concatenate([actual, statistics]))
     counts["model"] = pd.DataFrame(own, columns=fit.problem.parameter_names)
-    return GoodnessOfFit(
-        {name: counts[name][: len(data)] for name in wanted},
-        {name: counts[name][len(data) :].reset_index(drop=True) for name in wanted},
-    )
+    return GoodnessOfFit.of(counts, len(data), wanted)
 
 
-def _features(network: Network) -> list[str]:
+def chosen_features(known: Sequence[str], features: Sequence[str] | str | None) -> Sequence[str]:
+    """The features asked for, or all that are known."""
+    wanted = known if features is None else [features] if isinstance(features, str) else features
+    for feature in wanted or [""]:
+        if feature not in known:
+            raise InputError(
+                f"gof has no feature {feature!r} for this fit.{suggestion(str(feature), known)} "
+                f"It has: {', '.join(known)}."
+            )
+    return wanted
+
+
+def binary_features(network: Network) -> list[str]:
+    """What can be compared of which ties there are."""
     if network.first_mode is not None:
         return ["b1degree", "b2degree", "dsp", "distance", "model"]
     degree = ["idegree", "odegree"] if network.directed else ["degree"]
     return [*degree, "esp", "distance", "triadcensus", "model"]
 
 
-def _counts(
+def binary_counts(
     network: Network, graphs: Sequence[np.ndarray], wanted: Sequence[str]
 ) -> dict[str, pd.DataFrame]:
     """For each feature but the model's own statistics, a row of counts per graph."""

@@ -22,7 +22,13 @@ if TYPE_CHECKING:
     from jaxmle.analysis.gof import GoodnessOfFit
 
 OBSERVED, SIMULATED, BAND = "#c2410c", "#1d4e89", "#b9cde5"
-COUNTED = {"esp": "ties", "dsp": "pairs", "distance": "pairs", "triadcensus": "triads"}
+COUNTED = {
+    "weight": "ties",
+    "esp": "ties",
+    "dsp": "pairs",
+    "distance": "pairs",
+    "triadcensus": "triads",
+}
 MOST_TRACES = 24
 
 
@@ -49,6 +55,9 @@ def plot_gof(gof: "GoodnessOfFit", titles: Mapping[str, str]) -> Figure:
             continue
         axes.set_ylabel(COUNTED.get(feature, "nodes"))
         if feature == "triadcensus":
+            _census(axes, table)
+            axes.set_xlabel("ties in the triad" * (len(table) <= 4))
+        elif feature == "weight" or feature.endswith("strength"):
             _census(axes, table)
         else:
             _distribution(axes, table)
@@ -86,7 +95,6 @@ def _census(axes: Axes, table: pd.DataFrame) -> None:
     counts = table[["observed", "lower", "upper"]].to_numpy()
     axes.set_ylim(counts.min() // 2, 2 * counts.max() + 1)
     axes.set_xticks(x, table.index, rotation=90 * (len(x) > 4), fontsize=9)
-    axes.set_xlabel("ties in the triad" * (len(x) <= 4))
 
 
 def _standardised(axes: Axes, table: pd.DataFrame, spread: np.ndarray) -> None:

@@ -16,14 +16,18 @@ from jaxmle.networks.assembly import assemble, check_offsets, tapered, with_unkn
 from jaxmle.networks.coefficients import Offset
 from jaxmle.networks.constraints import Constrained, constrain
 from jaxmle.networks.convert import as_network
+from jaxmle.networks.covariates import report
 from jaxmle.networks.exact import exact_form
 from jaxmle.networks.formula import Formula
 from jaxmle.networks.network import Network
 from jaxmle.networks.parser import parse
 from jaxmle.networks.samplers.birth_death import BirthDeath
 from jaxmle.networks.samplers.glauber import Glauber
-from jaxmle.networks.terms.catalogue import Built, build
+from jaxmle.networks.terms.catalogue import Built, build, labelled
 from jaxmle.networks.terms.geometric import SHOWN
+from jaxmle.networks.valued.model import halves, joined, valued_problem, weighted
+from jaxmle.networks.valued.references import LogNormal, reference_of
+from jaxmle.networks.valued.terms import is_valued
 
 SAMPLERS = {"birth-death": BirthDeath(), "glauber": Glauber()}
 ADVICE = (
@@ -44,9 +48,14 @@ class ERGM(Model):
         taper: A number r, such as 1, for the tapered ERGM of Fellows and Handcock (2017). Each
             dyad-dependent statistic s, observed as m, multiplies p by exp(−(s − m)² / (r² m)).
         sampler: "birth-death", or "glauber" for the textbook's much slower heat bath.
+        reference: For a network with weights, what a weight is like when all coefficients are 0:
+            "Poisson", "Geometric", "Binomial(trials)", "DiscUnif(a, b)" or "StdNormal". With
+            "LogNormal", binary terms act on which ties there are, and valued ones on log weights.
 
     >>> ERGM("edges + nodematch('Grade') + gwesp(0.5, fixed=TRUE)")
     ERGM("edges + nodematch('Grade') + gwesp(0.5, fixed=TRUE)")
+    >>> ERGM("sum + nonzero + transitiveweights", reference="Poisson")
+    ERGM("sum + nonzero + transitiveweights", reference='Poisson')
     """
 
     formula: Any
@@ -55,6 +64,7 @@ class ERGM(Model):
     offset_coef: Any = ()
     taper: float | None = None
     sampler: str = "birth-death"
+    reference: Any = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "formula", _formula("formula", self.formula))
@@ -70,6 +80,56 @@ class ERGM(Model):
         if self.sampler not in SAMPLERS:
             hint = suggestion(str(self.sampler), SAMPLERS)
             raise InputError(f"the samplers are {list(SAMPLERS)}, not {self.sampler!r}.{hint}")
+        if self.reference is not None:
+            named = _formula("reference", self.reference)
+            object.__setattr__(self, "reference", None if str(named) == "Bernoulli" else named)
+        if self.is_hurdle and self.offset_coef:
+            raise InputError("in a hurdle model, each offset states its own: offset(sum, coef=2)")
+        binary_only = self.constraints is not None or self.taper or self.sampler != "birth-death"
+        if binary_only and self.reference is not None and not self.is_hurdle:
+            raise InputError(
+                f"constraints, taper and sampler act on which ties there are, so {self.reference} "
+                "cannot have them. A binary model can, and one with reference='LogNormal'."
+            )
+
+    @property
+    def is_hurdle(self) -> bool:
+        """Whether the model is a binary one for ties, and a normal one for their log weights."""
+        return self.reference is not None and isinstance(reference_of(self.reference), LogNormal)
+
+    @property
+    def presence(self) -> "ERGM":
+        """The binary part of a hurdle model."""
+        return replace(self, formula=halves(self.formula)[0], reference=None)
+
+    def weights_on(self, network: Network, summary: bool = False) -> Problem:
+        """The problem of the weights alone: in a hurdle model, given the network's ties."""
+        formula = halves(self.formula)[1] if self.is_hurdle else self.formula
+        filled: Any = list if summary else partial(_with_offsets, given=self.offset_coef)
+        return valued_problem(formula, self.reference, network, filled)
+
+    def _valued(self, data: Any, summary: bool) -> Problem:
+        network = weighted(data)
+        weights = self.weights_on(network, summary)
+        if not self.is_hurdle:
+            return weights
+        on_ties = self.presence.summary if summary else self.presence.bind
+        return joined(on_ties(network._binary()), weights)
+
+    def _built(self, network: Network) -> list[Built]:
+        """The terms of a binary model."""
+        for term in filter(is_valued, self.formula.terms):
+            raise InputError(
+                f"{term}: this term is about weights, so the model needs a reference, as in "
+                "ERGM(formula, reference='Poisson')"
+            )
+        if network.is_valued:
+            report(
+                f"This binary model ignores the weights of the ties, {network.weight_name!r}. "
+                "To model them, give the ERGM a reference=. To count every tie as 1, pass "
+                "network.threshold(0)."
+            )
+        return build(self.formula, network)
 
     def __repr__(self) -> str:
         plain = ERGM(self.formula)
@@ -81,21 +141,25 @@ class ERGM(Model):
         return f'ERGM("{self.formula}"{"".join(options)})'
 
     def summary(self, data: Any) -> Problem:
+        if self.reference is not None:
+            return self._valued(data, summary=True)
         network = as_network(data)
         most = max(min(SHOWN, network.size), np.bincount(network.ties.ravel(), minlength=1).max())
         built = [
             part.shown(most) if part.shown else part._replace(link=None)
-            for part in build(self.formula, network)
+            for part in self._built(network)
         ]
-        names = _statistic_names(built)
+        names = labelled(built)[1]
         return Problem(assemble(network, built, (), BirthDeath()), names, names, "", data=network)
 
     def bind(self, data: Any) -> Problem:
-        return self._bind(as_network(data), None)
+        return self._bind(data, None)
 
     def aim(self, data: Any, target: np.ndarray, seed: int) -> Problem:
+        if self.reference is not None:
+            raise InputError("a model with a reference cannot have a target. Pass a network.")
         network = as_network(data)
-        built = build(self.formula, network)
+        built = self._built(network)
         if len(network.unknown) or any(part.parameters for part in built):
             raise InputError("a target needs fixed decays, and a network without unknown ties")
         free = np.repeat([part.link is None for part in built], [len(part.names) for part in built])
@@ -104,10 +168,13 @@ class ERGM(Model):
             ties = anneal(family, np.where(free, target, np.nan), seed)  # type: ignore[arg-type]
         return self._bind(network.with_ties(ties), np.where(free, target, 0))
 
-    def _bind(self, network: Network, target: np.ndarray | None) -> Problem:
+    def _bind(self, data: Any, target: np.ndarray | None) -> Problem:
+        if self.reference is not None:
+            return self._valued(data, summary=False)
+        network = as_network(data)
         if network.dyads == 0:
             raise InputError("the network has no pair of nodes that could be tied")
-        built = _with_offsets(build(self.formula, network), self.offset_coef)
+        built = _with_offsets(self._built(network), self.offset_coef)
         limits = Constrained() if self.constraints is None else constrain(self.constraints, network)
         if len(network.unknown) and (self.taper or limits.sampler):
             what = "a taper" if self.taper else f"the constraint {self.constraints}"
@@ -118,16 +185,11 @@ class ERGM(Model):
         check_offsets(family, built, network)
         if self.taper:
             family = tapered(family, built, self.taper, target)
-        names: list[str] = []
-        offsets: dict[int, float] = {}
-        for part in built:
-            if isinstance(part.link, Offset):
-                offsets.update(enumerate(np.asarray(part.link.eta).tolist(), len(names)))
-            names += part.parameters or part.names
+        names, statistic_names, offsets = labelled(built)
         return Problem(
             with_unknown(family, network),
-            tuple(names),
-            _statistic_names(built),
+            names,
+            statistic_names,
             self._describe(network, target is not None),
             offsets,
             partial(exact_form, family, network),
@@ -144,14 +206,12 @@ class ERGM(Model):
         ]
         if len(network.unknown):
             facts.append(f"{len(network.unknown):,} unknown")
+        if network.is_valued:
+            facts.append("weights ignored")
         if self.constraints is not None:
             facts.append(f"constrained by {self.constraints}")
         name = f"Tapered ERGM (r = {self.taper:g})" if self.taper else "ERGM"
         return f"{name}, {kind if network.first_mode is None else 'two-mode'}: {', '.join(facts)}"
-
-
-def _statistic_names(built: Sequence[Built]) -> tuple[str, ...]:
-    return tuple(name for part in built for name in part.names)
 
 
 def _formula(name: str, value: Any) -> Formula:

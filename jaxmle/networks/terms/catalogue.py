@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.coefficients import Link
+from jaxmle.networks.coefficients import Link, Offset
 from jaxmle.networks.formula import Call, Formula, Interaction, match_arguments
 from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.network import Network
@@ -108,13 +108,22 @@ def forms(pattern: str, *all_ends: Ends) -> Callable[[Any], Any]:
     return register
 
 
-def build(formula: Formula, network: Network) -> list[Built]:
-    """The formula's terms on this network."""
+def binary(term: Call | Interaction, network: Network) -> list[Built]:
+    """One term of a binary model."""
+    return _call(term, network) if isinstance(term, Call) else _product(term, network)
+
+
+def build(
+    formula: Formula,
+    network: Network,
+    each: Callable[[Call | Interaction, Network], list[Built]] = binary,
+) -> list[Built]:
+    """The formula's terms on this network. `each` builds one, by default as a binary term."""
     built: list[Built] = []
     count = 0
     for term in formula.terms:
         try:
-            parts = _call(term, network) if isinstance(term, Call) else _product(term, network)
+            parts = each(term, network)
             count += sum(len(part.names) for part in parts)
             check_count(count)
         except InputError as error:
@@ -123,11 +132,27 @@ def build(formula: Formula, network: Network) -> list[Built]:
     return built
 
 
+def labelled(built: Sequence[Built]) -> tuple[tuple[str, ...], tuple[str, ...], dict[int, float]]:
+    """The `names`, `statistic_names` and `offsets` of a `Problem` with these terms."""
+    names: list[str] = []
+    offsets: dict[int, float] = {}
+    for part in built:
+        if isinstance(part.link, Offset):
+            offsets.update(enumerate(np.asarray(part.link.eta).tolist(), len(names)))
+        names += part.parameters or part.names
+    return tuple(names), tuple(name for part in built for name in part.names), offsets
+
+
 def _call(call: Call, network: Network) -> list[Built]:
     if call.name not in CATALOGUE:
         hint = suggestion(call.name, CATALOGUE) or " docs/terms.md lists the terms."
         raise InputError(f"there is no such term.{hint}")
-    construct, _, kind, instead = CATALOGUE[call.name]
+    return constructed(CATALOGUE[call.name], call, network)
+
+
+def constructed(entry: Entry, call: Call, network: Network) -> list[Built]:
+    """An entry's term with the call's arguments, if it suits the network."""
+    construct, _, kind, instead = entry
     direction = "directed" if network.directed else "undirected"
     modes = "one-mode" if network.first_mode is None else "two-mode"
     if kind not in ("any", direction, modes):

@@ -18,9 +18,18 @@ def offset(network: Network, term: Any, coef: Any = None) -> list[Built]:
 
     -Inf forbids the ties that the term counts. Without `coef`, they come from `offset_coef`.
     """
+    return fixed(build(inner(term), network), coef)
+
+
+def inner(term: Any) -> Formula:
+    """An offset's first argument."""
     if not isinstance(term, Formula):
         raise InputError(f"{source(term)} is not a term. Write offset(edges, coef=2).")
-    built = build(term, network)
+    return term
+
+
+def fixed(built: list[Built], coef: Any) -> list[Built]:
+    """These terms as offsets."""
     if any(part.link is not None for part in built):
         raise InputError("an offset can hold neither an offset nor a term without fixed=TRUE")
     sizes = [len(part.names) for part in built]

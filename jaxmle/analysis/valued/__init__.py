@@ -1,0 +1,1 @@
+"""Estimation and results for networks whose ties have weights."""

@@ -1,0 +1,1 @@
+"""ERGMs for networks whose ties have weights (Krivitsky 2012)."""

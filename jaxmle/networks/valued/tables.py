@@ -1,0 +1,88 @@
+"""The separable terms of a valued model as tables on the host. All of this needs float64 on."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmle.core.xla import padded
+from jaxmle.networks.dyad_tables import MOST_ENTRIES, _Ignored, _weights
+from jaxmle.networks.samplers.births import Classes
+from jaxmle.networks.valued.counts import CountFamily
+from jaxmle.networks.valued.engines import Separable
+from jaxmle.networks.valued.family import ValuedFamily
+
+MOST_CLASSES = 1500
+
+
+class Design(NamedTuple):
+    """Groups of alike dyads. Those of group g weigh `values[g]` in the statistics `columns[g]`."""
+
+    columns: np.ndarray
+    values: np.ndarray
+    dyads: np.ndarray
+    group: np.ndarray
+    """Of each of the data's ties."""
+    weights: np.ndarray
+    """Their values."""
+
+
+def design(family: ValuedFamily, chosen: np.ndarray) -> Design | None:
+    """The table of some separable terms, given by a mask, or None if it is too large."""
+    terms: list[Any] = [
+        term.weights if kept and isinstance(term, Separable) else _Ignored(term.size)
+        for term, kept in zip(family.terms, chosen, strict=True)
+    ]
+    ties, weights = (np.asarray(x)[: family.tie_count] for x in (family.ties, family.values))
+    pairs, dyads, group = ties, np.ones(len(ties)), np.arange(len(ties))
+    if isinstance(family, CountFamily):
+        keys = [
+            key
+            for term, kept in zip(terms, chosen, strict=True)
+            if kept
+            for key in term.node_keys()
+        ]
+        mode = np.asarray(family.mode)[: family.nodes]
+        two_mode = len(set(mode.tolist())) < len(mode)
+        classes = Classes.of(keys + [mode] * two_mode, len(mode))
+        of_node, members, start, size = (np.asarray(array, np.int64) for array in classes)
+        count, directed = np.count_nonzero(size), family.layout.directed
+        if count > MOST_CLASSES:
+            return None
+        a, b = np.divmod(np.arange(count**2), count)
+        dyads = size[a] * (size[b] - (a == b)) / np.where(directed | (a != b), 1, 2)
+        pairs = members[np.stack([start[a], start[b] + ((a == b) & (size[b] > 1))], 1)]
+        used = (dyads > 0) & (directed | (a <= b)) & (mode[pairs[:, 0]] != mode[pairs[:, 1]])
+        ends = of_node[ties] if directed else np.sort(of_node[ties])
+        group = (np.cumsum(used) - 1)[ends @ [count, 1]]
+        pairs, dyads = (pairs if directed else np.sort(pairs))[used], dyads[used]
+    found = _weights(tuple(terms), (), padded(pairs.astype(np.int32), least=1024))[1:]
+    columns, values = (np.asarray(array)[: len(pairs)] for array in found)
+    if values.size > MOST_ENTRIES:
+        return None
+    return Design(columns, values, dyads, group, weights)
+
+
+def distinct(table: Design) -> Design:
+    """The same table, with equal groups joined."""
+    keys = np.hstack([table.columns, table.values])
+    rows, group = np.unique(keys, axis=0, return_inverse=True)
+    columns, values = np.hsplit(rows, 2)
+    dyads = np.bincount(group, table.dyads)
+    return Design(columns.astype(int), values, dyads, group[table.group], table.weights)
+
+
+@jax.jit
+def _shapes(family: ValuedFamily, y: Array) -> tuple[Array, Array]:
+    rows = [
+        jnp.broadcast_to(t.shape(y) if isinstance(t, Separable) else 0.0, (t.size, len(y)))
+        for t in family.terms
+    ]
+    return jnp.concatenate(rows), family.reference.log_weight(y)
+
+
+def shapes(family: ValuedFamily, y: np.ndarray) -> list[np.ndarray]:
+    """At each of these values: a row with the shape of each statistic, and log h."""
+    return [np.asarray(x)[..., : len(y)] for x in _shapes(family, padded(1.0 * y, least=1024))]
