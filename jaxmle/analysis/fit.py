@@ -21,9 +21,13 @@ from jaxmle.analysis.driver import Run
 from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
+from jaxmle.analysis.spins import estimate as rows
+from jaxmle.analysis.valued import fitting as valued
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.exact import Form
 from jaxmle.core.family import Model, Problem, observed_statistics
+from jaxmle.core.rows import RowProblem
+from jaxmle.networks.ergm import ERGM
 
 METHODS = ("auto", "exact", "mcmc")
 
@@ -98,6 +102,28 @@ def fit(
         target = _target(target, problem)
     if penalty is not None and method == "exact":
         raise InputError("a fit with penalty= always samples, so method cannot be 'exact'")
+    if (
+        isinstance(model, ERGM)
+        and model.reference is not None
+        and target is None
+        and penalty is None
+    ):
+        with jax.enable_x64(True), Progress(progress) as bar:
+            outcome = valued.estimate(
+                model, problem, method, seed, precision, start, optimizer, deadline, bar
+            )
+        return fitted(model, data, problem, outcome)
+    if isinstance(problem, RowProblem):
+        # These need the few long chains of the general search, which knows no lasso.
+        general = target is not None or penalty is not None or optimizer is not None
+        if general and (problem.choice or problem.penalty.lasso):
+            raise InputError(f"{model!r} cannot be combined with target=, penalty= or optimizer=")
+        summed = rows.is_exact(problem, method)
+        if not general and (summed or problem.side_by_side):
+            with jax.enable_x64(True), Progress(progress) as bar:
+                watch = rows.Watch(deadline, bar)
+                outcome = rows.estimate(problem, summed, seed, precision, start, watch)
+            return fitted(model, data, problem, outcome)
     with jax.enable_x64(True):
         form = None if method == "mcmc" or penalty is not None else problem.exact()
         if form is not None and target is not None:

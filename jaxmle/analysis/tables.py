@@ -192,7 +192,10 @@ def compare(*fits: "Fit | Mapping[str, Fit]") -> Table:
 
     pairs = zip(columns, columns[1:], strict=False)  # noqa: RUF007
     tests = [
-        large.likelihood_ratio(small) if nested(small, large) else None for small, large in pairs
+        large.likelihood_ratio(small)
+        if nested(small, large) and not (small.outcome.penalised or large.outcome.penalised)
+        else None
+        for small, large in pairs
     ]
     if any(tests):
         rows.append(
