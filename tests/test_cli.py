@@ -1,4 +1,5 @@
 import inspect
+import io
 import json
 import os
 import shlex
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -28,8 +30,18 @@ def files(tmp_path, monkeypatch):
     pd.DataFrame(graph.nodes(data="club"), columns=["id", "club"]).to_csv("nodes.csv", index=False)
 
 
-def run(arguments: str):
-    return CliRunner().invoke(app, ["fit", *shlex.split(arguments)], catch_exceptions=False)
+def run(arguments: str, command: str = "fit"):
+    return CliRunner().invoke(app, [command, *shlex.split(arguments)], catch_exceptions=False)
+
+
+def printed(arguments: str, command: str = "fit") -> str:
+    result = run(arguments, command)
+    assert (result.exit_code, result.stderr) == (0, "")
+    return result.stdout
+
+
+def table(text: str) -> pd.DataFrame:
+    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
 
 
 def strict(text: str):
@@ -41,29 +53,32 @@ def test_the_table_and_the_json_are_the_fit_of_the_library():
     fit = jm.fit(jm.ERGM(FORMULA), network, seed=3, precision=0.04)
     result = run(f"{KARATE} --seed 3 --precision 0.04")
     assert (result.exit_code, result.stdout, result.stderr) == (0, f"{fit}\n", "")
-    printed = strict(run(f"{KARATE} --seed 3 --precision 0.04 --json").stdout)
-    assert printed["status"] == "converged"
+    record = strict(run(f"{KARATE} --seed 3 --precision 0.04 --json").stdout)
+    assert record["status"] == "converged"
     for column in ("coef", "stderr", "mc_stderr"):
-        assert list(printed[column].items()) == list(getattr(fit, column).items())
+        assert list(record[column].items()) == list(getattr(fit, column).items())
 
 
 def test_an_infinite_coefficient_is_strict_json():
     Path("ties.csv").write_text("source,target\n0,1\n3,4\n")
     Path("groups.csv").write_text("id,group\n0,a\n1,a\n2,a\n3,b\n4,b\n5,b\n")
     result = run("""ties.csv --nodes groups.csv --formula "edges + nodematch('group')" --json""")
-    printed = strict(result.stdout)
-    assert (result.exit_code, printed["status"]) == (0, "boundary")
-    assert printed["coef"] == {"edges": "-Infinity", "nodematch.group": "Infinity"}
+    record = strict(result.stdout)
+    assert (result.exit_code, record["status"]) == (0, "boundary")
+    assert record["coef"] == {"edges": "-Infinity", "nodematch.group": "Infinity"}
+    arguments = """ties.csv --nodes groups.csv --formula "edges + nodematch('group')" --csv"""
+    result = run(f"{arguments} --strict")
+    assert (result.exit_code, table(result.stdout)["coef"].tolist()) == (6, [-np.inf, np.inf])
 
 
 @pytest.fixture
 def fitted(monkeypatch):
     """Runs a command up to the fit, and returns the model, the network and the result."""
-    seen = []
+    seen, real = [], jm.fit
 
     def record(model, network, **options):
         seen.extend([model, network])
-        return ""
+        return real(jm.ERGM("edges"), network)
 
     def command(arguments: str):
         result = run(arguments)
@@ -122,11 +137,25 @@ def test_a_warning_is_one_plain_line_that_names_an_option(fitted):
         ("words.csv --formula edges", "Pass --header or --no-header,"),
         ("square.csv --formula edges", "Pass --layout 'edges' or --layout 'matrix'."),
         ("edges.csv --nodes few.csv --formula edges", "a column with --node-id."),
+        ("codes.csv --layout matrix --formula edges", "--threshold 0 to count values above 0"),
+        ("edges.csv", "--formula"),
+        ("edges.csv --ising --formula edges", "--formula is only for networks"),
+        ("edges.csv --ising --directed", "--directed is only for networks"),
+        ("edges.csv --formula edges --lasso 1", "--lasso is only for --ising"),
+        ("edges.csv --ising", "has the value"),
+        ("edges.csv --formula edges --save absent/fit.npz", "no folder absent"),
+        ("edges.csv --formula edges --save .", "not a file"),
+        ("edges.csv --formula edges --output edges.csv", "already uses edges.csv"),
+        ("edges.csv --each --formula edges --save fit.npz", "--checkpoint"),
+        ("edges.csv --each --formula edges --checkpoint nodes.csv", "left as it is"),
+        ("edges.csv --each --formula triangel", "Did you mean"),
+        ("*.tsv --formula edges", "No file matches"),
     ],
 )
 def test_bad_input_is_explained(arguments, message):
     Path("words.csv").write_text("ann,bo\ncy,di\ned,flo\ngus,hal\n")
     Path("square.csv").write_text("0,1\n1,0\n")
+    Path("codes.csv").write_text("0,9\n9,0\n")
     Path("few.csv").write_text("id,club\n0,a\n")
     result = run(arguments)
     assert (result.exit_code, result.stdout) == (2, "")
@@ -153,6 +182,142 @@ def test_running_out_of_time():
     result = run(f"{KARATE} --max-time 1e-9 --json")
     assert (result.exit_code, strict(result.stdout)["status"]) == (5, "out_of_budget")
     assert "--max-time" in result.stderr
+
+
+def test_a_failed_run_leaves_earlier_results_whole(monkeypatch):
+    outputs = "--output fit.json --save fit.npz"
+    assert printed(f"edges.csv --formula edges {outputs}") == ""
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert strict(Path("fit.json").read_text())["status"] == "converged"
+    assert run(f"edges.csv --formula 'edges + kstar(1)' {outputs}").exit_code == 3
+
+    def disk_full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", disk_full)
+    result = run(f"edges.csv --directed --formula edges {outputs}")
+    assert (result.exit_code, "No space left" in result.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.fixture
+def classes():
+    """Rings of 4 and 5 nodes, whose log-odds of a tie are log 2 and 0, with a table of them."""
+    Path("classes").mkdir()
+    for size in 4, 5:
+        nx.write_edgelist(nx.cycle_graph(size), f"classes/c{size}.txt", data=False)
+    Path("classes/all.csv").write_text('id,@note,size\nc5,"=1+1",5\nc4,-4,4\n')
+    return "classes --subjects classes/all.csv"
+
+
+def test_a_batch_with_its_subjects_and_a_checkpoint(classes, monkeypatch):
+    arguments = f"{classes} --formula edges --checkpoint fits.sqlite"
+    text = printed(f"{arguments} --csv")
+    rows = table(text)
+    assert rows[["label", "size"]].to_numpy().tolist() == [["c4", 4], ["c5", 5]]
+    np.testing.assert_allclose(rows["coef"], [np.log(2), 0], atol=1e-9)
+    assert rows["'@note"].tolist() == ["-4", "'=1+1"]
+    monkeypatch.setattr("jaxmle.analysis.batch.each.fit", pytest.fail)
+    assert printed(f"{arguments} --csv") == text
+    member = strict(printed(f"{arguments} --json"))["fits"]["c5"]
+    assert (member["status"], member["subject"]) == ("converged", {"@note": "=1+1", "size": 5})
+    assert "2 converged" in printed(arguments)
+
+
+def test_a_batch_in_which_a_fit_fails_still_gives_the_others():
+    Path("a.csv").write_text("id,club\n0,x\n1,y\n2,y\n3,x\n")
+    Path("b.csv").write_text("id,age\n0,1\n1,2\n2,2\n3,1\n")
+    for name in "ab":
+        Path(f"{name}.txt").write_text("0 1\n0 3\n")
+    result = run("""a.txt b.txt --nodes {label}.csv --formula "edges + nodematch('club')" --json""")
+    record = strict(result.stdout)
+    assert (result.exit_code, record["status"]) == (7, "incomplete")
+    assert record["fits"]["a"]["coef"]["edges"] == pytest.approx(-np.log(3))
+    assert "no attribute 'club'" in record["fits"]["b"]["message"]
+
+
+def test_statistics(classes):
+    arguments = "edges.csv --formula 'edges + triangle'"
+    assert strict(printed(f"{arguments} --json", "stats")) == {"edges": 78, "triangle": 45}
+    assert printed(arguments, "stats").split() == ["value", "edges", "78", "triangle", "45"]
+    rows = table(printed(f"{classes} --formula edges --csv", "stats"))
+    assert rows["edges"].tolist() == rows["size"].tolist() == [4, 5]
+
+
+def test_an_ising_model_from_its_file_to_new_answers():
+    rows = 4 * ["no;no"] + ["no;yes"] + 2 * ["yes;no"] + 3 * ["yes;yes"]
+    text = "id;sad;-tired;age\n" + "".join(f"p{i};{row};9\n" for i, row in enumerate(rows))
+    Path("answers.csv").write_text(text)
+    arguments = "answers.csv --ising --items sad,-tired --json"
+    coef = strict(printed(f"{arguments} --save fit.npz"))["coef"]
+    assert coef["coupling.sad.-tired"] == pytest.approx(np.log(6))
+    assert strict(printed(f"{arguments} --each"))["fits"]["answers"]["coef"] == coef
+    drawn = table(printed("fit.npz --draws 1000", "simulate"))
+    assert drawn.mean().to_dict() == pytest.approx({"sad": 0.5, "'-tired": 0.4}, abs=0.07)
+    assert strict(printed("fit.npz --json --plot gof.svg", "gof"))
+
+
+def test_a_valued_model_from_its_file_to_new_counts():
+    Path("counts.csv").write_text(",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n")
+    record = strict(printed("counts.csv --formula sum --reference Poisson --json --save fit.npz"))
+    assert record["coef"]["sum"] == pytest.approx(np.log(2))
+    drawn = table(printed("fit.npz --draws 200", "simulate"))
+    assert list(drawn) == ["draw", "source", "target", "weight"]
+    assert drawn["weight"].sum() / 600 == pytest.approx(2, abs=0.25)
+
+
+def test_saved_fits_are_compared():
+    printed("edges.csv --formula edges --save null.npz")
+    printed("""edges.csv --nodes nodes.csv --formula "edges + nodematch('club')" --save club.npz""")
+    null, club = jm.load("null.npz"), jm.load("club.npz")
+    assert (
+        printed("null.npz club.npz", "compare") == f"{jm.compare({'null': null, 'club': club})}\n"
+    )
+    record = strict(printed("null.npz club.npz --json", "compare"))["fits"]["club"]
+    assert record["lr_statistic"] == pytest.approx(2 * (club.loglik - null.loglik))
+    rows = table(printed("null.npz club.npz --csv", "compare"))
+    assert rows["aic"].tolist() == [null.aic, club.aic, club.aic]
+    printed("null.npz club.npz --output table.tex", "compare")
+    assert Path("table.tex").read_text().startswith(r"\begin{tabular}")
+
+
+def test_goodness_of_fit_and_simulated_networks():
+    Path("ties.csv").write_text(
+        Path("edges.csv").read_text().replace("\n", ",7\n").replace("t,7", "t,km")
+    )
+    printed("ties.csv --formula edges --save fit.npz")
+    fit = jm.load("fit.npz")
+    rows = table(printed("fit.npz --feature degree --seed 2 --csv --plot gof.png", "gof"))
+    assert rows["mean"].tolist() == fit.gof(seed=2, features="degree")["degree"]["mean"].tolist()
+    printed("fit.npz --seed 2 --output drawn.csv --plot drawn.png", "simulate")
+    drawn = jm.read_network("drawn.csv", fit.data.labels)
+    assert (drawn.ties.tolist(), drawn.weight_name) == (fit.simulate(seed=2)[0].ties.tolist(), None)
+    assert all(Path(f"{name}.png").read_bytes().startswith(b"\x89PNG") for name in ("gof", "drawn"))
+    rows = table(printed("edges.csv --formula edges --coef=-1 --draws 99 --statistics", "simulate"))
+    assert rows["edges"].mean() == pytest.approx(561 / (1 + np.e), abs=5)
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "message"),
+    [
+        ("gof", "absent.npz", "No such file"),
+        ("gof", "edges.csv", "not a saved fit"),
+        ("gof", "fit.npz --plot gof.doc", ".png"),
+        ("compare", "a.npz --output table.doc", ".tex"),
+        ("simulate", "edges.csv --formula edges", "--coef"),
+        ("simulate", "edges.csv --formula edges --coef 1,2", "coef"),
+        ("terms", "triangel", "Did you mean 'triangle'"),
+    ],
+)
+def test_mistakes_with_other_commands_are_explained(command, arguments, message):
+    result = run(arguments, command)
+    assert (result.exit_code, result.stdout, message in result.stderr) == (2, "", True)
+
+
+def test_terms():
+    assert "gwesp(decay" in printed("'shared partner'", "terms")
+    assert {"edges", "nodematch"} <= set(table(printed("--csv", "terms"))["term"])
+    assert "nonzero" in [row["term"] for row in strict(printed("--valued --json", "terms"))]
 
 
 def test_help_does_not_import_jax():

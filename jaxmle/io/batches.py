@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,16 @@ from jaxmle.io.node_tables import with_index
 from jaxmle.io.reader import read_network
 from jaxmle.io.table import SPELLING, Spelling, Table, ids, with_header
 from jaxmle.networks.covariates import listing, report
-from jaxmle.networks.network import Network
 
 
-class Networks(dict[str, Network]):
-    """Networks by label. `subjects` is a DataFrame with a row for each, in their order, or None."""
+class Batch(dict[str, Any]):
+    """Data sets by label. `subjects` is a DataFrame with their rows in that order, or None."""
 
     subjects: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         columns = "" if self.subjects is None else f"; subjects: {', '.join(self.subjects)}"
-        return f"Networks({len(self):,} labelled {listing(self, 3)}{columns})"
+        return f"Batch({len(self):,} labelled {listing(self, 3)}{columns})"
 
 
 def read_networks(
@@ -40,7 +39,7 @@ def read_networks(
     nodes: Any = None,
     covariates: Mapping[str, Any] | None = None,
     **options: Any,
-) -> Networks:
+) -> Batch:
     """Read a batch of networks, for `fit_each`.
 
     A network's label is the part of its path that tells it from the others, without the suffix.
@@ -68,27 +67,37 @@ def read_networks(
         >>> list(networks), networks.subjects["age"].tolist()
         (['ann', 'bo'], [7, 9])
     """
-    spelling = Spelling.of(**{name: options[name] for name in SPELLING if name in options})
-    covariates = dict(covariates or {})
-    sources = _sources(paths, [subjects, nodes, *covariates.values()], spelling)
-    networks = Networks()
-    if subjects is not None:
-        networks.subjects = _matched(load(subjects, spelling), list(sources))
-        sources = dict(zip(networks.subjects.index, sources.values(), strict=True))
-    notes: dict[str, list[str]] = {}
-    for label, source in sources.items():
-        own = {name: _own(each, label) for name, each in covariates.items()}
-        with _labelled_messages(label, notes):
-            networks[label] = read_network(source, _own(nodes, label), covariates=own, **options)
-    for alike in notes.values():
-        report(alike[0] + (f" ({len(alike) - 1:,} more like this.)" if len(alike) > 1 else ""))
+    own = {"nodes": nodes, "covariates": dict(covariates or {})}
+    networks = read_batch(read_network, paths, subjects, options | own)
     if nodes is None:
         _report_lost_isolates(networks)
     return networks
 
 
-def _own(source: Any, label: str) -> Any:
-    return os.fspath(source).replace("{label}", label) if is_path(source) else source
+def read_batch(
+    read: Callable[..., Any], paths: Any, subjects: Any, options: Mapping[str, Any]
+) -> Batch:
+    """What `read` makes of each data set, with these options."""
+    spelling = Spelling.of(**{name: options[name] for name in SPELLING if name in options})
+    tables = [subjects, options.get("nodes"), *options.get("covariates", {}).values()]
+    sources, batch = _sources(paths, tables, spelling), Batch()
+    if subjects is not None:
+        batch.subjects = _matched(load(subjects, spelling), list(sources))
+        sources = dict(zip(batch.subjects.index, sources.values(), strict=True))
+    notes: dict[str, list[str]] = {}
+    for label, source in sources.items():
+        with _labelled_messages(label, notes):
+            batch[label] = read(source, **_own(dict(options), label))
+    for alike in notes.values():
+        report(alike[0] + (f" ({len(alike) - 1:,} more like this.)" if len(alike) > 1 else ""))
+    return batch
+
+
+def _own(value: Any, label: str) -> Any:
+    """The value with the label filled into its paths."""
+    if isinstance(value, dict):
+        return {name: _own(each, label) for name, each in value.items()}
+    return os.fspath(value).replace("{label}", label) if is_path(value) else value
 
 
 @contextmanager
@@ -99,10 +108,10 @@ def _labelled_messages(label: str, notes: dict[str, list[str]]) -> Iterator[None
         try:
             yield
         except InputError as error:
-            raise InputError(f"Network {label!r}: {error}") from error
+            raise InputError(f"In {label!r}: {error}") from error
     for message in (str(each.message) for each in caught):
         kind = " ".join(re.findall(r"(?<!\S)[a-zA-Z]+(?!\S)", message)[:3])
-        notes.setdefault(kind, []).append(f"Network {label!r}: {message}")
+        notes.setdefault(kind, []).append(f"In {label!r}: {message}")
 
 
 def _sources(paths: Any, others: list[Any], spelling: Spelling) -> dict[str, Any]:
@@ -238,7 +247,7 @@ def _rows(known: np.ndarray, labels: list[str]) -> np.ndarray:
     return np.array([row(label) for label in labels])
 
 
-def _report_lost_isolates(networks: Networks) -> None:
+def _report_lost_isolates(networks: Batch) -> None:
     """An edge list cannot name a node without ties, which changes the number of dyads."""
     everyone = set().union(*(network.labels.tolist() for network in networks.values()))
     short = [label for label, network in networks.items() if network.size < len(everyone)]

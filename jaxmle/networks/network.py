@@ -405,6 +405,3 @@ class Network:
             for name, x in self._covariates.items()
             if isinstance(x, TieValues)
         }
-
-
-_pairs = as_pairs

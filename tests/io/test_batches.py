@@ -102,11 +102,11 @@ def test_several_networks_in_one_file(tmp_path):
 def test_messages_name_the_network_and_come_once(tmp_path):
     for name in "abc":
         (tmp_path / f"{name}.csv").write_text("1,2\n2,2\n")
-    with pytest.warns(UserWarning, match=r"Network 'a': Left out 1 loop.*2 more") as caught:
+    with pytest.warns(UserWarning, match=r"In 'a': Left out 1 loop.*2 more") as caught:
         read_networks(tmp_path)
     assert len(caught) == 1
     (tmp_path / "b.csv").write_text("")
-    with pytest.raises(InputError, match=r"Network 'b'.*empty"):
+    with pytest.raises(InputError, match=r"In 'b'.*empty"):
         read_networks(tmp_path)
 
 
