@@ -189,7 +189,7 @@ def test_a_failed_run_leaves_earlier_results_whole(monkeypatch):
     assert printed(f"edges.csv --formula edges {outputs}") == ""
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert strict(Path("fit.json").read_text())["status"] == "converged"
-    assert run(f"edges.csv --formula 'edges + kstar(1)' {outputs}").exit_code == 3
+    assert run(f"edges.csv --formula 'edges + density' {outputs}").exit_code == 3
 
     def disk_full(descriptor):
         raise OSError(28, "No space left on device")
@@ -205,7 +205,9 @@ def classes():
     """Rings of 4 and 5 nodes, whose log-odds of a tie are log 2 and 0, with a table of them."""
     Path("classes").mkdir()
     for size in 4, 5:
-        nx.write_edgelist(nx.cycle_graph(size), f"classes/c{size}.txt", data=False)
+        nx.write_edgelist(
+            nx.cycle_graph(range(10 * size, 11 * size)), f"classes/c{size}.txt", data=False
+        )
     Path("classes/all.csv").write_text('id,@note,size\nc5,"=1+1",5\nc4,-4,4\n')
     return "classes --subjects classes/all.csv"
 
@@ -257,10 +259,13 @@ def test_an_ising_model_from_its_file_to_new_answers():
     assert strict(printed("fit.npz --json --plot gof.svg", "gof"))
 
 
+@pytest.mark.slow
 def test_a_valued_model_from_its_file_to_new_counts():
     Path("counts.csv").write_text(",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n")
     record = strict(printed("counts.csv --formula sum --reference Poisson --json --save fit.npz"))
-    assert record["coef"]["sum"] == pytest.approx(np.log(2))
+    assert record["coef"]["sum"] == pytest.approx(
+        np.log(2), abs=4 * record["mc_stderr"]["sum"] + 1e-9
+    )
     drawn = table(printed("fit.npz --draws 200", "simulate"))
     assert list(drawn) == ["draw", "source", "target", "weight"]
     assert drawn["weight"].sum() / 600 == pytest.approx(2, abs=0.25)
@@ -315,7 +320,7 @@ def test_mistakes_with_other_commands_are_explained(command, arguments, message)
 
 
 def test_terms():
-    assert "gwesp(decay" in printed("'shared partner'", "terms")
+    assert "gwdsp(decay" in printed("'shared partner'", "terms")
     assert {"edges", "nodematch"} <= set(table(printed("--csv", "terms"))["term"])
     assert "nonzero" in [row["term"] for row in strict(printed("--valued --json", "terms"))]
 

@@ -122,7 +122,10 @@ def _write_batch(fits: Any, subjects: Any, out: Output) -> str:
 
 
 def _joined(frame: Any, subjects: Any) -> Any:
-    return frame if subjects is None else frame.join(subjects, on="label", rsuffix="_of_subject")
+    if subjects is None:
+        return frame
+    clashes = {name: f"{name}_of_subject" for name in subjects if name in frame}
+    return frame.join(subjects.rename(columns=clashes), on="label")
 
 
 def stats(
