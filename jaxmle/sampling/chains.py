@@ -125,7 +125,7 @@ def sample(
     (4, 100, 2)
     """
     psi = jnp.asarray(psi, float)
-    family, psi = lax.stop_gradient((family, family.checked(psi, "psi")))
+    family, psi, states = lax.stop_gradient((family, family.checked(psi, "psi"), states))
     tuning = family.tune(family.natural(psi))
     intervals = schedule(
         64 * family.sweep if burn_in is None else burn_in,
@@ -135,7 +135,8 @@ def sample(
 
     def run(shared: Any, own: tuple[Array, Any]) -> tuple[Array, Any, Array]:
         family, tuning, intervals, start = shared
-        chain = Chain(own[1] if start is None else start, Bits.seeded(own[0]))
+        state = family.recounted(own[1]) if start is None else start
+        chain = Chain(state, Bits.seeded(own[0]))
         chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(False))
         full = family.full(chain.state)
         return jnp.where(full, jnp.nan, statistics), chain.state, full

@@ -19,8 +19,7 @@ import numpy as np
 from jax.experimental.multihost_utils import process_allgather
 
 from jaxmle.analysis.batch.member import Member, digest
-from jaxmle.analysis.storage import decode as decode
-from jaxmle.analysis.storage import encode as encode
+from jaxmle.analysis.storage import decode, encode
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem, observed_statistics
 
