@@ -83,16 +83,7 @@ class GoodnessOfFit(Mapping[str, pd.DataFrame]):
         return pd.DataFrame(columns, frame.columns)
 
     def _tables(self) -> Iterator[Table]:
-        for feature, frame in self.items():
-            rows = [
-                [
-                    str(name),
-                    *(f"{x:.6g}" if abs(x) < 1 else f"{x:,.1f}" for x in counts),
-                    f"{p:.2f}",
-                ]
-                for name, *counts, p in frame.itertuples()
-            ]
-            yield Table([["", *frame.columns], *rows], TITLES[feature])
+        return (as_table(frame, TITLES[feature]) for feature, frame in self.items())
 
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self._tables()))
@@ -105,6 +96,15 @@ class GoodnessOfFit(Mapping[str, pd.DataFrame]):
         from jaxmle.analysis.plots import plot_gof
 
         return plot_gof(self, TITLES)
+
+
+def as_table(frame: pd.DataFrame, title: str) -> Table:
+    """One feature's table, for printing."""
+    rows = [
+        [str(name), *(f"{x:.6g}" if abs(x) < 1 else f"{x:,.1f}" for x in counts), f"{p:.2f}"]
+        for name, *counts, p in frame.itertuples()
+    ]
+    return Table([["", *frame.columns], *rows], title)
 
 
 def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> GoodnessOfFit:

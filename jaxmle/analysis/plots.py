@@ -61,14 +61,19 @@ def plot_gof(gof: "GoodnessOfFit", titles: Mapping[str, str]) -> Figure:
             _census(axes, table)
         else:
             _distribution(axes, table)
+    gof_legend(figure, len(panels))
+    return figure
+
+
+def gof_legend(figure: Figure, panels: int) -> None:
+    """Say what the colours stand for, above this many panels."""
     keys = {
         "observed": Line2D([], [], color=OBSERVED, marker="o", markersize=4),
         "simulated: mean": Line2D([], [], color=SIMULATED),
         "simulated: central 95%": Patch(color=BAND),
     }
-    columns = min(len(panels) + 1, 3)
+    columns = min(panels + 1, 3)
     figure.legend(keys.values(), keys, loc="outside upper center", ncols=columns, frameon=False)
-    return figure
 
 
 def _distribution(axes: Axes, table: pd.DataFrame) -> None:

@@ -184,7 +184,7 @@ class CountFamily(ValuedFamily):
             others = state.ties - dyad.present
             closings = evaluate([], graph, dyad, births.closings(graph))[1]
             chance = births.chance(graph, tuning.urn, dyad, closings, others)
-            return jnp.log((others + 1).astype(jnp.float32) * chance)
+            return jnp.log(((others + 1) * chance).astype(jnp.float32))
 
         flow = either(useful & turning, log_flow, lambda: jnp.float32(0))
         back = jnp.where(birth, 0, log_chance(old) + flow)
