@@ -42,7 +42,8 @@ def test_a_layer_imports_only_those_below_it(layer):
 
 
 def test_nothing_imports_the_command_line():
-    assert [file for file in PACKAGE.rglob("*.py") if "cli" in imports(file)] == []
+    outside = [file for file in PACKAGE.rglob("*.py") if file.parent.name != "cli"]
+    assert [file for file in outside if "cli" in imports(file)] == []
 
 
 @pytest.mark.parametrize("name", jaxmle.__all__)

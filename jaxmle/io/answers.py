@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.io.files import load
-from jaxmle.io.layout import below_title, names_ids
+from jaxmle.io.layout import below_title, names_ids, report_footer
 from jaxmle.io.table import NA_VALUES, NUMBER, Spelling, Table, distinct_columns, ids, with_header
 from jaxmle.networks.covariates import is_sparse, listing, numbers, report
 
@@ -62,6 +62,7 @@ def read_answers(
     id_column = next((column for column in frame if _holds_ids(column, frame[column])), None)
     if id_column is not None:
         index = pd.Index(ids(frame[id_column]).tolist(), name=id_column or None)
+        report_footer(frame, id_column, name, "respondent")
         if index.has_duplicates:
             twice = listing(index[index.duplicated()].unique())
             report(f"{name}: the ids {twice} have several rows, each read as a respondent.")

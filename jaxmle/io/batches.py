@@ -204,7 +204,7 @@ def _parts(path: Any, others: list[Any], spelling: Spelling) -> dict[str, Any]:
 def _matched(source: Any, labels: list[str]) -> pd.DataFrame:
     """The table's row for each network, indexed by the label that the network is to have."""
     if isinstance(source, Table):
-        name, parse = source.name, source.values
+        name, parse = source.name, source.attribute
         table = with_header(below_title(source), name)
     elif isinstance(source, pd.DataFrame):
         name, parse = "The table of subjects", pd.Series.to_numpy

@@ -16,7 +16,7 @@ from jaxmle.core.errors import InputError, suggestion
 from jaxmle.io.graph_files import read_gml, read_graphml, read_pajek
 from jaxmle.io.r_files import read_r
 from jaxmle.io.table import Spelling, Table, read_table, read_text, sheet_table
-from jaxmle.networks.covariates import listing
+from jaxmle.networks.covariates import listing, report
 from jaxmle.networks.listed import Listed
 
 
@@ -156,6 +156,11 @@ def load(source: Any, spelling: Spelling) -> Any:
     if not is_path(source):
         return source
     found = contents(source, spelling)
+    # Notes on a sheet of their own fill one column.
+    notes = [name for name, x in found.items() if isinstance(x, Table) and x.cells.shape[1] == 1]
+    if len(notes) == len(found) - 1 > 0:
+        report(f"{source}: left out the sheets {listing(notes)}, which have only one column.")
+        found = {name: part for name, part in found.items() if name not in notes}
     if len(found) > 1:
         path, within = split_name(source)
         first = ".".join(filter(None, [within, next(iter(found))]))

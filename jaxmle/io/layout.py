@@ -46,8 +46,22 @@ def names_ids(name: str) -> bool:
 
 
 def below_title(table: Table) -> pd.DataFrame:
-    """The rows of a table of subjects. A title has one cell, so any wider row ends it."""
-    return table.below_title(lambda row: sum(map(bool, row)) > 1 and not row[0].startswith("#"))
+    """The rows of a table of subjects. A title has one cell, and headings of groups have gaps."""
+    rows = table.below_title(lambda row: sum(map(bool, row)) > 1 and not row[0].startswith("#"))
+    if len(rows) > 1 and not all(rows.iloc[0, 1:]) and any(map(names_ids, rows.iloc[1, :1])):
+        report(f"{table.name}: skipped what is above line {rows.index[1]} as a title.")
+        return rows.iloc[1:]
+    return rows
+
+
+def report_footer(rows: pd.DataFrame, column: str, name: str, kind: str) -> None:
+    """Warn if the last row looks like a total, or like a note under the table."""
+    last = rows.iloc[-1]
+    is_note = len(last) > 1 and all(str(cell) == "" for cell in last.drop(column))
+    if is_note or key(last[column]) in ("total", "sum"):
+        report(
+            f"{name}: the last row, {last[column]!r}, is read as a {kind}. Remove it if it is none."
+        )
 
 
 def named_ends(header: Sequence[object], columns: Sequence[str] | None) -> list[str] | None:

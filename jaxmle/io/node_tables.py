@@ -14,7 +14,6 @@ from jaxmle.io.table import Spelling, Table, distinct_columns, ids
 from jaxmle.networks.covariates import is_numbering, listing, node_labels, places, report
 from jaxmle.networks.listed import Listed
 from jaxmle.networks.pairs import check_size
-from jaxmle.networks.tie_values import key
 
 
 def with_nodes(
@@ -61,7 +60,7 @@ def _read_nodes(
 ) -> tuple[pd.Index, dict[str, np.ndarray]]:
     name, parse = "The node table", pd.Series.to_numpy
     if isinstance(source, Table):
-        name, parse = source.name, source.values
+        name, parse = source.name, source.attribute
         frame = layouts.node_rows(source, named, node_id)
     elif isinstance(source, pd.DataFrame):
         frame = with_index(source, name)
@@ -81,7 +80,7 @@ def _read_nodes(
             f"{name} lacks {listing(absent)}, which the ties name. Its ids, in {column!r}, are "
             f"{listing(labels)}. Add the nodes, correct the ids, or choose a column with node_id=."
         )
-    if len(labels) and key(labels[-1]) in ("total", "sum") and labels[-1] not in named:
-        report(f"{name}: the last row, {labels[-1]!r}, is read as a node. Remove it if it is none.")
+    if len(labels) and labels[-1] not in named:
+        layouts.report_footer(frame, column, name, "node")
     others = frame.columns.difference([column, ""], sort=False)
     return node_labels(labels), {other: parse(frame[other]) for other in others}

@@ -91,6 +91,19 @@ class Table:
             parsed = np.append(parsed, np.array([np.nan if parsed.dtype.kind in "if" else None]))
         return parsed[codes]
 
+    def attribute(self, column: pd.Series) -> np.ndarray:
+        """A column's `values`, with a warning if a few words keep it from being numbers."""
+        values = self.values(column)
+        if values.dtype == object and not re.search("name|label", str(column.name), re.I):
+            is_number = {cell: self.is_number(cell) for cell in column.unique()}
+            words = column[~column.map(is_number).astype(bool)]
+            if 0 < 4 * len(words) < pd.notna(values).sum():
+                report(
+                    f"{self.name}: {column.name!r} is read as text, for {words.iloc[0]!r} in line "
+                    f"{words.index[0]}. na_values= lists words for missing."
+                )
+        return values
+
     def _parse(self, words: list[str], column: pd.Series) -> np.ndarray:
         if words and all(word.upper() in ("TRUE", "FALSE") for word in words):
             return np.array([word.upper() == "TRUE" for word in words])

@@ -43,6 +43,19 @@ def test_files_as_people_save_them(tmp_path, text):
     np.testing.assert_equal(answers.to_numpy(), ANSWERS)
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Details,Mood,\n" + TEXT, "above line 2"),
+        (TEXT + "Total,1,1\n", "'Total', is read as a respondent"),
+        (TEXT + "01,1,1\n", "'01' have several rows"),
+    ],
+)
+def test_doubtful_rows_are_reported(tmp_path, text, message):
+    with pytest.warns(UserWarning, match=message):
+        np.testing.assert_equal(read(tmp_path, text)[:3].to_numpy(), ANSWERS)
+
+
 def test_a_first_row_of_answers_is_not_lost_as_a_header(tmp_path):
     assert read(tmp_path, "1,0,1\n0,0,0\n").to_numpy().tolist() == [[1, 0, 1], [0, 0, 0]]
     assert read(tmp_path, "yes no\nno no\nyes yes\n").shape == (3, 2)

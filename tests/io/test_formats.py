@@ -108,6 +108,14 @@ def test_sheets_are_named_in_the_path(tmp_path):
     assert network.attributes["girl"].tolist() == [True] * 4 + [False]
 
 
+def test_a_sheet_of_notes_needs_no_choice(tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "class.xlsx") as writer:
+        pd.DataFrame({"Asked in May": []}).to_excel(writer, sheet_name="Read me", index=False)
+        pd.DataFrame({"From": [1], "To": [2]}).to_excel(writer, index=False)
+    with pytest.warns(UserWarning, match="left out the sheets 'Read me'"):
+        assert list(ties(read_network(book))) == [("1", "2")]
+
+
 @pytest.mark.parametrize("half", [np.tril(np.ones((5, 5)), -1), np.triu(np.ones((5, 5)), 1)])
 def test_a_sheet_with_a_bare_triangle_does_not_lose_a_node(tmp_path, half):
     pd.DataFrame(half).where(half > 0).to_excel(tmp_path / "a.xlsx", header=False, index=False)

@@ -136,6 +136,19 @@ def test_what_is_changed_or_doubtful_is_reported(file, text, message):
     assert any(re.search(message, str(each.message)) for each in caught)
 
 
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("Source: a survey,", "'Source: a survey', is read as a node"),
+        ("Total,36", "'Total', is read as a node"),
+        ("e,about 9", "'age' is read as text, for 'about 9' in line 6"),
+    ],
+)
+def test_a_doubtful_row_of_a_node_table_is_reported(file, last, message):
+    with pytest.warns(UserWarning, match=message):
+        read_network(file("from,to\na,b\n"), file(f"id,age\na,9\nb,9\nc,9\nd,9\n{last}\n"))
+
+
 @pytest.mark.parametrize("labels", [list("abcd"), [0, 1, 2, 3], [1, 2, 3, 4], [40, 10, 7, 99]])
 @pytest.mark.parametrize("index", [True, False])
 @pytest.mark.parametrize("header", [True, False])

@@ -1,10 +1,9 @@
 """Writes the tables of docs/terms.md: `python -m tests.networks.terms.reference`."""
 
-import inspect
 from pathlib import Path
 
-from jaxmle.networks.formula import source, spelt_in_r
 from jaxmle.networks.terms.catalogue import CATALOGUE
+from jaxmle.networks.terms.usage import usage
 from tests.statnet.cases import STATNET_TERMS
 
 PAGE = Path(__file__).parents[3] / "docs" / "terms.md"
@@ -20,15 +19,6 @@ SECTIONS = {
 }
 
 
-def signature(name, construct):
-    parameters = list(inspect.signature(construct).parameters.values())[1:]
-    arguments = [
-        spelt_in_r(p.name) + ("" if p.default is p.empty else f"={source(p.default)}")
-        for p in parameters
-    ]
-    return f"{name}({', '.join(arguments)})" if arguments else name
-
-
 def page():
     """The page, with its generated part made afresh."""
     names = {}
@@ -39,7 +29,7 @@ def page():
         module = getattr(entry.construct, "func", entry.construct).__module__.rpartition(".")[2]
         text = " ".join(entry.description.split() + [f"Also `{other}`." for other in others])
         rows[SECTIONS[module]].append(
-            f"| `{signature(name, entry.construct)}` | {entry.kind} | {text} |"
+            f"| `{usage(name, entry.construct)}` | {entry.kind} | {text} |"
         )
     lines = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
     for title, table in rows.items():

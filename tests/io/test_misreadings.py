@@ -1,0 +1,120 @@
+"""Inputs that other ERGM packages misread, each in every format that can hold it."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+from scipy import sparse
+
+import jaxmle as jm
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+LABELLED = {
+    "csv": pd.DataFrame.to_csv,
+    "xlsx": pd.DataFrame.to_excel,
+    "txt": lambda frame, path: frame.to_csv(path, sep=" ", na_rep="NA", index_label=False),
+}
+MATRICES = LABELLED | {
+    "npy": lambda frame, path: np.save(path, frame),
+    "npz": lambda frame, path: sparse.save_npz(path, sparse.csr_array(frame.to_numpy())),
+    "mat": lambda frame, path: scipy.io.savemat(path, {"x": frame.to_numpy()}),
+}
+GRAPHS = {"graphml": nx.write_graphml, "gml": nx.write_gml, "net": nx.write_pajek}
+PATH = pd.DataFrame({"from": ["b", "a"], "to": ["c", "b"]})
+DISTANCES = np.array([[0.0, 1, 10], [1, 0, 100], [10, 100, 0]])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(value, suffix):
+        if suffix in MATRICES and not isinstance(value, pd.DataFrame):
+            value = pd.DataFrame(value, *[list("abcde")[: len(value)]] * 2)
+        (MATRICES | GRAPHS)[suffix](value, path := tmp_path / f"data.{suffix}")
+        return path
+
+    return save
+
+
+def statistic(formula, network):
+    return jm.statistics(jm.ERGM(formula), network).item()
+
+
+@pytest.mark.parametrize("suffix", [*LABELLED, *GRAPHS])
+def test_a_covariate_is_matched_by_label(saved, suffix):
+    frame = pd.DataFrame(DISTANCES, list("abc"), list("abc"))
+    path = saved(nx.from_pandas_adjacency(frame) if suffix in GRAPHS else frame, suffix)
+    network = jm.read_network(PATH, list("bca"), covariates={"km": path})
+    assert statistic("edgecov('km')", network) == 101
+
+
+@pytest.mark.parametrize("suffix", MATRICES)
+@pytest.mark.parametrize("half", [np.triu, np.tril])
+@pytest.mark.parametrize("blank", [0, np.nan])
+def test_either_half_of_a_matrix_will_do(saved, suffix, half, blank):
+    path = saved(np.where(half(np.ones((3, 3))), DISTANCES, blank), suffix)
+    np.testing.assert_equal(jm.read_network(PATH, covariates={"x": path}).covariate("x"), DISTANCES)
+    assert jm.read_network(path, weight=True).weights.tolist() == [1, 10, 100]
+
+
+@pytest.mark.parametrize("suffix", MATRICES)
+def test_a_missing_cell_is_no_tie(saved, suffix):
+    path = saved([[np.nan, 1, 0], [np.nan] * 3, [1, 0, np.nan]], suffix)
+    network = jm.read_network(path, directed=True)
+    assert (network.ties.tolist(), network.unknown.tolist()) == ([[0, 1], [2, 0]], [[1, 0], [1, 2]])
+
+
+@pytest.mark.parametrize("suffix", MATRICES)
+def test_a_code_is_no_tie(saved, suffix):
+    path = saved([[0, 9, 1], [9, 0, 10], [1, 10, 0]], suffix)
+    with pytest.raises(jm.InputError, match=r"9, 10 besides.*missing=.*threshold=.*weight="):
+        jm.read_network(path)
+    assert jm.read_network(path, missing=[9, 10]).ties.tolist() == [[0, 2]]
+
+
+@pytest.mark.parametrize("suffix", MATRICES | GRAPHS)
+def test_symmetric_weights_count_once(saved, suffix):
+    matrix = np.array([[0, 2, 0], [2, 0, 5], [0, 5, 0]])
+    path = saved(nx.Graph(matrix) if suffix in GRAPHS else matrix, suffix)
+    assert jm.read_network(path, weight=True).weights.tolist() == [2, 5]
+
+
+@pytest.mark.parametrize("suffix", GRAPHS)
+def test_isolates_stay_and_ids_must_agree(saved, suffix):
+    graph = nx.empty_graph(4)
+    graph.add_edge(0, 2)
+    network = jm.read_network(path := saved(graph, suffix))
+    assert (network.size, network.ties.tolist()) == (4, [[0, 2]])
+    assert jm.read_network(path, nodes=range(6)).size == 6
+    with pytest.raises(jm.InputError, match="lacks '2'"):
+        jm.read_network(path, nodes=[0, 1, 3])
+
+
+@pytest.mark.parametrize("suffix", MATRICES)
+def test_a_covariate_of_another_shape_is_refused(saved, suffix):
+    with pytest.raises(jm.InputError, match=r"\(5, 5\).*\(4, 4\)"):
+        jm.read_network(PATH, list("abcd"), covariates={"x": saved(1 - np.eye(5), suffix)})
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "graphml", "gml"])
+def test_missing_values_never_match(saved, suffix):
+    if suffix in GRAPHS:
+        graph = nx.path_graph("abc")
+        graph.add_node("a", x="u")
+        network = jm.read_network(saved(graph, suffix))
+    else:
+        nodes = pd.DataFrame({"x": ["u", None, None]}, pd.Index(list("abc"), name="id"))
+        network = jm.read_network(PATH, saved(nodes, suffix))
+    with pytest.raises(
+        jm.InputError, match="'x' is missing or undefined at 2 of 3 nodes: 'b', 'c'"
+    ):
+        statistic("nodematch('x')", network)
+
+
+@pytest.mark.parametrize("suffix", GRAPHS)
+def test_repeats_and_loops_are_reported(saved, suffix):
+    path = saved(nx.MultiDiGraph([(0, 1), (0, 1), (1, 0), (2, 2)]), suffix)
+    with pytest.warns(UserWarning, match="Merged 1 repeated tie|Left out 1 loop") as caught:
+        assert jm.read_network(path).ties.tolist() == [[0, 1], [1, 0]]
+    assert len(caught) == 2
