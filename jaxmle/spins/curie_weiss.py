@@ -5,22 +5,25 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.exact import Census
-from jaxmle.core.family import Conditionals, Family, Model, Problem
+from jaxmle.core.family import Baseline, Conditionals, Family, Model, Problem
 from jaxmle.core.xla import padded
+from jaxmle.sampling.bits import uniform
 from jaxmle.spins.magnetisation import Exact, HeatBath, SpinSampler, change
 
 SAMPLERS = {"exact": Exact(), "glauber": HeatBath(flip=False), "glauber-flip": HeatBath(flip=True)}
 
 
-def _statistic(plus: Any, size: int) -> Any:
-    """s = M² / 2d, from the number of plus spins."""
-    return (2.0 * plus - size) ** 2 / (2 * size)
+def _statistics(plus: Any, size: int, field: bool) -> Any:
+    """M² / 2d and, in a field, M, along a new last axis. Takes NumPy or JAX arrays."""
+    total = 2.0 * plus - size
+    return plus.__array_namespace__().stack([total**2 / (2 * size), *[total] * field], axis=-1)
 
 
 class SpinState(NamedTuple):
@@ -32,7 +35,7 @@ class SpinState(NamedTuple):
 
 
 class CurieWeissFamily(Family):
-    """p(x) ∝ exp(θ M² / 2d). `CurieWeiss.on` makes one."""
+    """p(x) ∝ exp(θ M² / 2d + h M). `CurieWeiss.on` makes one."""
 
     plus: Array
     """The numbers of plus spins that occur in the data, the most typical first."""
@@ -40,18 +43,23 @@ class CurieWeissFamily(Family):
     """How many rows of the data have each."""
     sampler: SpinSampler
     size: int = eqx.field(static=True)
+    field: bool = eqx.field(static=True, default=False)
 
     @property
     def parameters(self) -> int:
-        return 1
+        return 1 + self.field
 
     @property
     def observations(self) -> Array:
         return self.rows.sum()
 
     @property
+    def independent(self) -> np.ndarray:
+        return np.arange(self.parameters) == 1
+
+    @property
     def words(self) -> int:
-        return 1
+        return 1 + self.field
 
     @property
     def sweep(self) -> Array:
@@ -61,17 +69,31 @@ class CurieWeissFamily(Family):
         return SpinState(jnp.asarray(self.plus)[0], jnp.uint32(0))
 
     def statistics(self, state: SpinState) -> Array:
-        return _statistic(state.plus.astype(float), self.size)[None]
+        return _statistics(state.plus.astype(float), self.size, self.field)
+
+    def recounted(self, state: SpinState) -> SpinState:
+        return state
+
+    def baseline(self, eta: Array) -> Baseline:
+        eta, field = jnp.where(self.independent, eta, 0), eta[1:].sum()
+        log_normaliser = self.size * jnp.logaddexp(field, -field)
+        return Baseline(
+            self, eta, eta @ self.observed(self.start()) - log_normaliser, log_normaliser
+        )
 
     def observed(self, start: SpinState) -> Array:
-        values = _statistic(jnp.asarray(self.plus, float), self.size)
-        return (values * (self.rows / self.observations)).sum(keepdims=True)
+        values = _statistics(jnp.asarray(self.plus, float), self.size, self.field)
+        return (values * (self.rows / self.observations)[:, None]).sum(0)
 
     def tune(self, eta: Array) -> Any:
-        return self.sampler.tune(self.size, eta[0])
+        field = eta[1:].sum()
+        return self.sampler.tune(self.size, eta[0], field), field
 
     def step(self, tuning: Any, state: SpinState, words: Array) -> SpinState:
-        plus = self.sampler.step(self.size, tuning, state.plus, words[0])
+        plus = self.sampler.step(self.size, tuning[0], state.plus, words[0])
+        if self.field and self.sampler.flip:
+            kept = uniform(words[1]) <= jax.nn.sigmoid(2 * tuning[1] * (2 * plus - self.size))
+            plus = jnp.where(kept, plus, self.size - plus)
         return SpinState(plus, state.placement + words[0])
 
     def conditionals(self, start: SpinState, key: Array) -> Conditionals:
@@ -80,7 +102,8 @@ class CurieWeissFamily(Family):
         on = jnp.append(self.rows * plus, none)
         off = jnp.append(none, self.rows * (self.size - plus))
         changes = change(jnp.append(total - 1, total + 1), self.size)
-        return Conditionals(jnp.where(on + off > 0, changes, 0)[:, None], on, off)
+        changes = jnp.stack([changes, *[jnp.full_like(changes, 2)] * self.field], axis=1)
+        return Conditionals(jnp.where((on + off > 0)[:, None], changes, 0), on, off)
 
     def magnetisation(self, states: SpinState) -> Array:
         """M = Σ xᵢ for one state, or for each of `draws.states`."""
@@ -99,6 +122,8 @@ class CurieWeiss(Model):
     The data are one vector of spins, or independent rows of them.
 
     Args:
+        field: Whether to add an external field h, as the term h M. One vector cannot show both
+            coefficients, so this needs rows.
         sampler: "exact" draws independently at any θ and d. "glauber" is the random-scan heat
             bath, which takes exponentially long to change the sign of M if θ > 1.
             "glauber-flip" cures that by also flipping every spin with probability ½.
@@ -111,8 +136,11 @@ class CurieWeiss(Model):
 
     _: KW_ONLY
     sampler: str = "exact"
+    field: bool = False
 
     def __post_init__(self) -> None:
+        if not isinstance(self.field, bool):
+            raise InputError(f"field must be True, to estimate one, or False; not {self.field!r}")
         if not isinstance(self.sampler, str) or self.sampler not in SAMPLERS:
             hint = suggestion(str(self.sampler), SAMPLERS)
             raise InputError(f"the samplers are {list(SAMPLERS)}, not {self.sampler!r}.{hint}")
@@ -121,29 +149,32 @@ class CurieWeiss(Model):
         spins = _spins(data)
         count, size = spins.shape
         plus, rows = np.unique((spins == 1).sum(1), return_counts=True)
-        values = _statistic(plus, size)
+        values = _statistics(plus, size, self.field)
         # The mean of equal values must be that value, or a boundary would go unnoticed.
-        observed = values.min() + (values - values.min()) @ rows / count
-        order = np.argsort(np.abs(values - observed), kind="stable")
+        observed = values.min(0) + rows @ (values - values.min(0)) / count
+        order = np.argsort(np.abs(values - observed)[:, -1], kind="stable")
         family = CurieWeissFamily(
             padded(plus[order].astype(np.int32)),
             padded(rows[order].astype(np.int32)),
             SAMPLERS[self.sampler],
             size,
+            self.field,
         )
         description = f"Curie-Weiss: {size:,} spins" + f", {count:,} observations" * (count > 1)
         census = partial(_census, size, observed)
-        return Problem(family, ("theta",), ("alignment",), description, exact=census)
+        names = ("theta", "field")[: len(observed)], ("alignment", "magnetisation")[: len(observed)]
+        return Problem(family, *names, description, exact=census)
 
 
-def _census(size: int, observed: float) -> Census:
-    """The states grouped by the size of their majority."""
+def _census(size: int, observed: np.ndarray) -> Census:
+    """The states grouped by their number of plus spins or, without a field, by their majority."""
     from scipy.special import gammaln
 
-    majority = np.arange((size + 1) // 2, size + 1)
-    log_counts = gammaln(size + 1) - gammaln(majority + 1) - gammaln(size - majority + 1)
-    log_counts += np.log(2) * (2 * majority > size)
-    return Census(_statistic(majority, size)[:, None], log_counts, np.array([observed]))
+    field = len(observed) > 1
+    plus = np.arange(0 if field else (size + 1) // 2, size + 1)
+    log_counts = gammaln(size + 1) - gammaln(plus + 1) - gammaln(size - plus + 1)
+    log_counts += np.log(2) * (2 * plus > size) * (not field)
+    return Census(_statistics(plus, size, field), log_counts, observed)
 
 
 def _spins(data: Any) -> np.ndarray:

@@ -17,15 +17,20 @@ def change(others: Any, size: int) -> Any:
     return 2 * others / size
 
 
-def glauber_moves(plus: Any, size: int, theta: Any) -> tuple[Any, Any]:
+def glauber_moves(plus: Any, size: int, theta: Any, field: Any = 0.0) -> tuple[Any, Any]:
     """The chances that a heat-bath update of a random spin lowers and raises the count `plus`.
 
-    The spin becomes +1 with probability (1 + tanh[θ (M − xᵥ) / d]) / 2. Takes NumPy or JAX arrays.
+    The spin becomes +1 with probability (1 + tanh[θ (M − xᵥ) / d + h]) / 2. Takes NumPy or JAX
+    arrays.
     """
     exp, total = plus.__array_namespace__().exp, 2 * plus - size
-    down = plus / size / (1 + exp(theta * change(total - 1, size)))
-    up = (size - plus) / size / (1 + exp(-theta * change(total + 1, size)))
+    down = plus / size / (1 + exp(theta * change(total - 1, size) + 2 * field))
+    up = (size - plus) / size / (1 + exp(-theta * change(total + 1, size) - 2 * field))
     return down, up
+
+
+def _log_cosh(value: Array) -> Array:
+    return jnp.logaddexp(value, -value) - np.log(2)
 
 
 def _flipped(plus: Array, size: int, word: Array) -> Array:
@@ -36,13 +41,16 @@ def _flipped(plus: Array, size: int, word: Array) -> Array:
 class SpinSampler(eqx.Module):
     """A transition of the count of plus spins that leaves the Curie-Weiss model invariant."""
 
+    flip: eqx.AbstractVar[bool]
+    """Whether it ends with a fair draw of the sign of M. In a field, that must be drawn again."""
+
     @abstractmethod
     def sweep(self, size: int) -> int:
         """Roughly how many steps renew the spins once."""
 
     @abstractmethod
-    def tune(self, size: int, theta: Array) -> Any:
-        """Whatever `step` needs that depends on θ alone."""
+    def tune(self, size: int, theta: Array, field: Any) -> Any:
+        """Whatever `step` needs that depends on θ and the field alone."""
 
     @abstractmethod
     def step(self, size: int, tuning: Any, plus: Array, word: Array) -> Array:
@@ -60,8 +68,8 @@ class HeatBath(SpinSampler):
     def sweep(self, size: int) -> int:
         return size
 
-    def tune(self, size: int, theta: Array) -> Array:
-        chances = jnp.stack(glauber_moves(jnp.arange(size + 1), size, theta), axis=1)
+    def tune(self, size: int, theta: Array, field: Any) -> Array:
+        chances = jnp.stack(glauber_moves(jnp.arange(size + 1), size, theta, field), axis=1)
         return jnp.round(chances * 2.0**31).astype(jnp.uint32)
 
     def step(self, size: int, tuning: Array, plus: Array, word: Array) -> Array:
@@ -73,14 +81,17 @@ class HeatBath(SpinSampler):
 class Exact(SpinSampler):
     """Independent draws: the size of the majority by its inverse distribution, then its sign."""
 
+    flip: bool = eqx.field(static=True, default=True)
+
     def sweep(self, size: int) -> int:
         return 1
 
-    def tune(self, size: int, theta: Array) -> Array:
+    def tune(self, size: int, theta: Array, field: Any) -> Array:
         """The distribution function of the majority's size, from the smallest."""
         majority = jnp.arange((size + 1) // 2, size)
         total = 2 * majority - size
         rises = jnp.log((size - majority) / (majority + 1)) + theta * change(total + 1, size)
+        rises += jnp.diff(_log_cosh(field * jnp.append(total, size)))
         # A tie is one count; any other majority is two.
         rises = jnp.append(0, rises + np.log(2) * (total == 0))
         # Log-weights are of order d. Summed outward from the mode they stay exact in float32.
