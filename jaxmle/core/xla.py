@@ -6,6 +6,7 @@ every step. So a step ends by working out its `Write`s, and the next one begins 
 """
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -22,6 +23,7 @@ Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _lockstep = jax.make_user_context(None)  # part of the key under which `jit` keeps compiled code
+_in_native = ContextVar("in_native", default=False)
 
 
 def lockstep(on: bool = True) -> Any:
@@ -60,7 +62,11 @@ def native(function: Function) -> Function:
         # XLA aborts the process if such a function has a parameter that it never reads. That
         # includes a constant argument, which XLA would move inside if `once` did not hide it.
         leaves = [leaf for leaf in jax.tree.leaves(arguments) if leaf.size]
-        return function(*arguments), [leaf[(0,) * leaf.ndim] == 0 for leaf in leaves]
+        token = _in_native.set(True)
+        try:
+            return function(*arguments), [leaf[(0,) * leaf.ndim] == 0 for leaf in leaves]
+        finally:
+            _in_native.reset(token)
 
     def dispatch(*arguments: Any) -> Any:
         if in_lockstep():
@@ -68,6 +74,11 @@ def native(function: Function) -> Function:
         return sequential_vmap(lambda *given: _hinted(reading_all(*once(given))))(*arguments)[0]
 
     return dispatch  # type: ignore[return-value]
+
+
+def in_turn(function: Function) -> Function:
+    """For a loop with more than scalar operations: not `native`, but run as that is by `vmap`."""
+    return function if in_lockstep() else sequential_vmap(function)  # type: ignore[return-value]
 
 
 def lightly_compiled(function: Callable[..., Any], *static: str) -> Any:
@@ -91,7 +102,7 @@ def _sealed(function: Function) -> Function:
     From JAX 0.12 on, XLA drops the hint if it sees two independent operations on large arrays,
     hoping to run them in parallel. It does not look into a part that has its own hint.
     """
-    if jax.__version_info__ < (0, 12) or in_lockstep():
+    if jax.__version_info__ < (0, 12) or not _in_native.get():
         return function
     return lambda *arguments: _hinted(jax.jit(function)(*arguments))  # type: ignore[return-value]
 

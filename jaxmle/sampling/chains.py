@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 from jax.typing import ArrayLike
 
 from jaxmle.core.family import Family
-from jaxmle.core.xla import choose, get, in_lockstep, native, once, repeat, repeat_while
+from jaxmle.core.xla import choose, get, in_lockstep, in_turn, native, once, repeat, repeat_while
 from jaxmle.sampling.bits import BLOCK, Bits
 from jaxmle.sampling.mesh import across
 
@@ -34,7 +34,6 @@ class Draws(NamedTuple):
     """Whether each chain outgrew its arrays. `family.enlarged()` has more room."""
 
 
-@native
 def advance(
     family: Family, tuning: Any, chain: Chain, intervals: Array, leashed: Array
 ) -> tuple[Chain, Array]:
@@ -42,6 +41,13 @@ def advance(
 
     A chain stands still once it is full or, if `leashed`, once it has escaped.
     """
+    run = _natively if family.scalar else in_turn(_advance)
+    return run(family, tuning, chain, intervals, leashed)
+
+
+def _advance(
+    family: Family, tuning: Any, chain: Chain, intervals: Array, leashed: Array
+) -> tuple[Chain, Array]:
     per_block = BLOCK // family.words
 
     def going(left: Array, state: Any) -> Array:
@@ -86,6 +92,9 @@ def advance(
         return chain, family.statistics(chain.state)
 
     return lax.scan(draw, chain, intervals)
+
+
+_natively = native(_advance)
 
 
 def schedule(burn_in: ArrayLike, interval: ArrayLike, draws: int) -> Array:
