@@ -10,6 +10,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -38,6 +39,15 @@ def given(tmp_path, monkeypatch):
     nodes = pd.DataFrame({"id": list(graph), "Grade": [7, 8, 9] * 5})
     nodes.to_csv("nodes.csv", index=False)
     pd.DataFrame(nx.floyd_warshall_numpy(graph), list(graph), list(graph)).to_csv("distance.csv")
+    random = np.random.default_rng(0)
+    counts = np.triu(random.poisson(1, (3, 12, 12)), 1)
+    nx.to_pandas_edgelist(nx.Graph(counts[0])).to_csv("counts.csv", index=False)
+    Path("brains").mkdir()
+    for number, matrix in enumerate(counts * random.random(counts.shape), 1):
+        np.save(f"brains/sub-{number}.npy", matrix + matrix.T)
+    Path("people.csv").write_text("id,age\nsub-1,25\nsub-2,31\nsub-3,48\n")
+    answers = pd.DataFrame(random.integers(0, 2, (60, 3)), columns=["sad", "tired", "tense"])
+    answers.to_csv("answers.csv", index=False)
     yield {"jm": jm, "nx": nx, "networkx": nx, "net": jm.read_network("edges.csv", "nodes.csv")}
     plt.close("all")
 
@@ -62,15 +72,36 @@ def test_python_examples(page, given):
             exec(compile("\n" * above + code, str(page), "exec"), names)
 
 
-@pytest.mark.slow
-@pytest.mark.usefixtures("given")
-def test_command_line_examples():
-    code = "".join(code for page in PAGES for _, code in blocks(page, "sh"))
-    commands = set(re.findall(r"^jaxmle (.*)", code.replace("\\\n", " "), re.M))
+def run_commands(text: str) -> None:
+    commands = re.findall(r"^ *jaxmle (.*)", text.replace("\\\n", " "), re.M)
     assert commands
     for command in commands:
         result = CliRunner().invoke(app, shlex.split(command, comments=True))
-        assert result.exit_code == 0, result.stderr
+        assert result.exit_code == 0, f"jaxmle {command}: {result.stderr or result.exception!r}"
+
+
+def shell(page: Path) -> str:
+    return "".join(code for _, code in blocks(page, "sh"))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("given")
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("^jaxmle ", shell(page), re.M)],
+    ids=lambda x: x.name,
+)
+def test_command_line_examples(page):
+    run_commands(shell(page))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("given")
+def test_the_examples_of_help():
+    run_commands("jaxmle fit edges.csv --formula edges --save null.npz")
+    for command in "", *(each.callback.__name__ for each in app.registered_commands):
+        text = CliRunner().invoke(app, [*command.split(), "--help"]).stdout
+        run_commands(text.partition("Examples:")[2])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
