@@ -16,6 +16,22 @@ class Sites(NamedTuple):
     slope: np.ndarray
     information: np.ndarray
 
+    def each(self) -> list["Sites"]:
+        """The members' own."""
+        return [Sites(*own) for own in zip(*self, strict=True)]
+
+    def heights(self, thetas: np.ndarray) -> np.ndarray:
+        """One member's quadratic at each row of `thetas`."""
+        steps = thetas - self.centre
+        return steps @ self.slope - (steps @ self.information * steps).sum(1) / 2
+
+    def blended(self, other: "Sites", share: float) -> "Sites":
+        """This `share` of the quadratics, and the rest of the `other` ones."""
+        centre = share * self.centre + (1 - share) * other.centre
+        ours, theirs = (x.slope - _times(x.information, centre - x.centre) for x in (self, other))
+        information = share * self.information + (1 - share) * other.information
+        return Sites(centre, share * ours + (1 - share) * theirs, information)
+
 
 class Population(NamedTuple):
     """β and Σ = root rootᵀ, and what follows for each member."""
@@ -60,12 +76,31 @@ def given(
     return Population(root, beta, cov, scores, weights, centre + steps, roots, height - volume)
 
 
+def rise(found: Population, designs: np.ndarray) -> np.ndarray:
+    """The gradient of the restricted log-likelihood in Σ."""
+    pulls = found.weights @ designs
+    return (
+        found.scores.T @ found.scores + (pulls @ found.cov @ pulls.mT - found.weights).sum(0)
+    ) / 2
+
+
+def lessened(information: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """`information` less `noise`, but in no direction below zero or a tenth of what it was."""
+    unit = np.sqrt(np.abs(np.diag(information)) + np.abs(np.diag(noise))) + 1e-100
+    values, vectors = np.linalg.eigh(information / np.outer(unit, unit))
+    values, vectors = values[values > 1e-10], vectors[:, values > 1e-10]
+    whitening = vectors / np.sqrt(values) / unit[:, None]
+    lost, axes = np.linalg.eigh(whitening.T @ noise @ whitening)
+    root = unit[:, None] * vectors * np.sqrt(values) @ axes
+    return root * np.maximum(1 - lost, 0.1) @ root.T
+
+
 def within(sites: Sites) -> np.ndarray:
     """The covariance of a typical member's own estimate."""
     return np.linalg.inv(sites.information.mean(0))
 
 
-def _unit(sites: Sites, random: np.ndarray, between: np.ndarray, share: float) -> np.ndarray:
+def unit_of(sites: Sites, random: np.ndarray, between: np.ndarray, share: float) -> np.ndarray:
     """A root of Σ plus a share of the noise, in the `random` coefficients alone."""
     chosen = np.eye(len(random))[:, random]
     return chosen @ np.linalg.cholesky(chosen.T @ (between + share * within(sites)) @ chosen)
@@ -78,7 +113,7 @@ def restricted(
     from scipy.optimize import minimize
 
     # From a singular Σ the gradient in its root would never lead out.
-    unit, lower = _unit(sites, random, guess, 0.1), np.tri(random.sum(), dtype=bool)
+    unit, lower = unit_of(sites, random, guess, 0.1), np.tri(random.sum(), dtype=bool)
 
     def at(entries: np.ndarray) -> Population:
         factor = np.zeros(lower.shape)
@@ -87,49 +122,8 @@ def restricted(
 
     def descent(entries: np.ndarray) -> tuple[float, np.ndarray]:
         found = at(entries)
-        pulls = found.weights @ designs
-        rise = found.scores.T @ found.scores + (pulls @ found.cov @ pulls.mT - found.weights).sum(0)
-        return -found.value / len(designs), -(unit.T @ rise @ found.root)[lower] / len(designs)
+        slope = 2 * (unit.T @ rise(found, designs) @ found.root)[lower]
+        return -found.value / len(designs), -slope / len(designs)
 
     start = np.eye(len(lower))[lower]
     return at(minimize(descent, start, jac=True, method="BFGS", options={"gtol": 1e-7}).x)
-
-
-class Errors(NamedTuple):
-    cov: np.ndarray
-    """Of β."""
-    dof: np.ndarray
-    members: np.ndarray
-    """The mean squared error of each entry of `Population.means`."""
-
-
-def errors(sites: Sites, designs: np.ndarray, random: np.ndarray, found: Population) -> Errors:
-    """Errors that allow for Σ being estimated.
-
-    Those of β are Kenward and Roger's (1997), and those of the members Prasad and Rao's (1990).
-    """
-    between, cov, weights = found.root @ found.root.T, found.cov, found.weights
-    unit = _unit(sites, random, between, 1)
-    first, second = np.tril_indices(unit.shape[1])
-    basis = np.einsum("ia,ja->aij", unit[:, first], unit[:, second])
-    basis, pulls = basis + basis.mT, weights @ designs
-    moved = np.stack([(pulls.mT @ direction @ pulls).sum(0) for direction in basis])
-
-    # The information about Σ, in that basis, and its inverse.
-    leaning = weights - 2 * pulls @ cov @ pulls.mT
-    products = np.einsum("kij,kmn->ijmn", leaning, weights, optimize=True)
-    information = np.einsum("ijmn,ajm,bni->ab", products, basis, basis, optimize=True)
-    information += np.einsum("aij,bji->ab", cov @ moved, cov @ moved)
-    spread = np.linalg.inv(information / 2 + 1e-9 * np.eye(len(basis)))
-
-    wobble = np.einsum("ab,aij,bmn->ijmn", spread, basis, basis, optimize=True)
-    wobble = np.einsum("ijmn,kjm->kin", wobble, weights, optimize=True)
-    excess = (pulls.mT @ wobble @ pulls).sum(0)
-    excess -= np.einsum("ab,aij,bjm->im", spread, moved @ cov, moved, optimize=True)
-    changes = np.diagonal(cov @ moved @ cov, axis1=1, axis2=2)
-    dof = 2 * np.diag(cov) ** 2 / np.maximum((changes * (spread @ changes)).sum(0), 1e-300)
-
-    left = np.eye(len(between)) - between @ weights
-    squares = found.roots @ found.roots.mT
-    squares += left @ (designs @ cov @ designs.mT + 2 * wobble) @ left.mT
-    return Errors(cov + 2 * cov @ excess @ cov, dof, np.diagonal(squares, axis1=1, axis2=2))

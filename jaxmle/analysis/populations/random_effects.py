@@ -15,10 +15,12 @@ from jaxmle.analysis.populations.random_fit import RandomFit
 from jaxmle.analysis.populations.renewal import Renewal, finite, unsettled
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model
-from jaxmle.estimation import hull, mixed
+from jaxmle.estimation import hull
 from jaxmle.estimation.exact import DependentError
 from jaxmle.estimation.expansion import Known, settled
 from jaxmle.estimation.joint import Separate, tangent
+from jaxmle.estimation.mixed import Population, Sites
+from jaxmle.estimation.mixed_errors import population_errors
 
 
 def fit_random(
@@ -60,15 +62,15 @@ def fit_random(
     with jax.enable_x64(True):
         form = None if method == "mcmc" else problem.exact()
         if form is not None:
-            sites, population = _exact(problem, form, varying)
+            members, sites, population = _exact(problem, form, varying)
             mc_cov, steps = np.zeros_like(population.cov), 0
         elif method == "exact":
             raise exact.out_of_reach(problem)
         else:
             renewal = Renewal(model, problem, varying, seed, progress)
-            sites, population, mc_cov = renewal.finish(precision)
+            members, sites, population, mc_cov = renewal.finish(precision)
             steps = renewal.steps
-    errors = mixed.errors(sites, problem.designs, varying, population)
+    errors = population_errors(members, sites, problem.designs, varying, population)
     return RandomFit(model, problem, varying, population, errors, mc_cov, steps)
 
 
@@ -100,14 +102,14 @@ def _check_design(problem: PooledProblem, varying: np.ndarray) -> None:
 
 def _exact(
     problem: PooledProblem, form: Separate, varying: np.ndarray
-) -> tuple[mixed.Sites, mixed.Population]:
+) -> tuple[list[Known], Sites, Population]:
     centres = problem.designs @ finite(problem, exact.estimate(problem, form))
     zero = np.zeros(len(varying))
     members = [
         Known(zero, tangent(own, *exact.natural(member.family, zero)[:2]), False)
         for own, member in zip(form.forms, problem.members, strict=True)
     ]
-    result = settled(members, centres, problem.designs, varying, 1e-4)
+    result = settled(members, centres, problem.designs, varying, 1e-3)
     if result is None:
         raise unsettled()
-    return result
+    return members, *result

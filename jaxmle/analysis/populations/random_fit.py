@@ -11,7 +11,8 @@ from jaxmle.analysis.populations.inference import cells, t_table
 from jaxmle.analysis.populations.model import PooledProblem
 from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.family import Model
-from jaxmle.estimation.mixed import Errors, Population
+from jaxmle.estimation.mixed import Population
+from jaxmle.estimation.mixed_errors import Errors
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from jaxmle.analysis.results import Outcome
 from jaxmle.core.errors import DegenerateError, EstimationError
 from jaxmle.core.family import Model, Problem, observed_statistics
 from jaxmle.estimation import hull
-from jaxmle.estimation.expansion import Known, expanded, settled
+from jaxmle.estimation.expansion import Known, renewed, settled
 from jaxmle.estimation.joint import drawn
 from jaxmle.estimation.mixed import Population, Sites, given, restricted, within
 from jaxmle.networks.covariates import listing
@@ -81,8 +81,8 @@ class Renewal:
     def _seed(self) -> int:
         return int(self._random.integers(2**62))
 
-    def finish(self, precision: float) -> tuple[Sites, Population, np.ndarray]:
-        """The fit, and the Monte Carlo covariance of its mean."""
+    def finish(self, precision: float) -> tuple[list[Known], Sites, Population, np.ndarray]:
+        """The members' likelihoods, the fit, and the Monte Carlo covariance of its mean."""
         designs, centres = self.problem.designs, self._start()
         size, stale = (0.8 * min(precision, ROUGH)) ** -2, list(range(len(centres)))
         for _ in range(MOST_ROUNDS):
@@ -92,7 +92,7 @@ class Renewal:
                     self._draw(k, centres[k], size)
                     bar.advance(1)
             members = [self._known(k, slice(None)) for k in range(len(centres))]
-            result = settled(members, centres, designs, self.varying, 0.01)
+            result = settled(members, centres, designs, self.varying, 0.003)
             if result is None:
                 raise unsettled()
             sites, found = result
@@ -102,7 +102,7 @@ class Renewal:
                 mc_cov = self._mc_cov(sites, found)
                 excess = (np.diag(mc_cov) / np.diag(found.cov)).max() / precision**2
                 if excess <= 1:
-                    return sites, found, mc_cov
+                    return members, sites, found, mc_cov
                 size, stale = 1.5 * excess * size, list(range(len(centres)))
         raise DegenerateError(
             "the model is degenerate: no coefficients made the chains resemble the networks "
@@ -181,7 +181,7 @@ class Renewal:
         designs, pulls = self.problem.designs, []
         for group in range(GROUPS):
             members = [self._known(k, slice(group, None, GROUPS)) for k in range(len(designs))]
-            own = expanded(members, sites.centre, found.roots)
+            own = renewed(members, sites, sites.centre, found.roots)
             scores = given(own, designs, found.root, found.beta).scores
             pulls.append(np.einsum("kij,ki->kj", designs, scores))
         shifts = (np.array(pulls) - np.mean(pulls, 0)).reshape(-1, len(found.cov)) @ found.cov
