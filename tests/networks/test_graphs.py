@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import jaxmle as jm
 from jaxmle.networks.graphs.bit_rows import BitRows
 from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
@@ -16,6 +17,7 @@ SPREAD = np.array([0, 5, 30, 31, 32, 63, 64, 70, 95], np.int32)
 PACKED = np.array([0, 1, 2, 7, 15, 16, 17, 30, 31], np.int32)
 KINDS = {
     "one word": (lambda directed: BitRows.empty(32, directed), PACKED),
+    "two words": (lambda directed: BitRows.empty(64, directed), 2 * PACKED + 1),
     "three words": (lambda directed: BitRows.empty(96, directed), SPREAD),
     "lists": (lambda directed: NeighbourLists.empty(96, directed, 8), SPREAD),
     "bare lists": (
@@ -58,6 +60,16 @@ def history(request):
 
     graphs = jax.lax.scan(move, empty(directed), np.array(moves, np.int32))[1]
     return nodes, jax.tree.map(lambda x: np.asarray(x)[::40], graphs), np.array(matrices[::40])
+
+
+@pytest.fixture(
+    autouse=True,
+    params=[False, pytest.param(True, marks=pytest.mark.slow)],
+    ids=["loops", "lockstep"],
+)
+def both_ways(request):
+    with jm.lockstep(request.param):
+        yield
 
 
 def asked(history, question):
@@ -106,6 +118,12 @@ def test_shared_partners(history):
         mine, yours = (neighbours(a, side) for side in path)
         np.testing.assert_array_equal(count, mine @ yours.mT)
         np.testing.assert_array_equal(marks, mine * mark(nodes) @ yours.mT)
+
+
+def test_shared_partners_can_be_merged_by_their_maximum(history):
+    nodes, _, a = history
+    found = asked(history, lambda graph, i, j: graph.sum_shared(i, j, mark, merge=jnp.maximum))
+    np.testing.assert_array_equal(found, (a[:, :, None] * a.mT[:, None] * mark(nodes)).max(-1))
 
 
 def test_pick_is_uniform_over_the_neighbours_but_the_one_skipped(history):

@@ -146,6 +146,15 @@ def test_chains_reach_the_enumerated_distribution(name, storage, spread, x64):
         assert least_p_value(CASES[name], stored(family, storage, 8), theta, places) > LEVEL
 
 
+@pytest.mark.parametrize(
+    ("name", "storage", "spread", "x64"),
+    [QUICK[0], *(pytest.param(*QUICK[k], marks=pytest.mark.slow) for k in (3, 5))],
+)
+def test_chains_in_lockstep_reach_it_too(name, storage, spread, x64):
+    with jm.lockstep():
+        test_chains_reach_the_enumerated_distribution(name, storage, spread, x64)
+
+
 class Miscounted(Births):
     """Underrates by a fifth the chance of a birth that closes a path."""
 

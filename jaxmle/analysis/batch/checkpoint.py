@@ -61,7 +61,8 @@ class Checkpoint:
 
     def _check(self, settings: str) -> None:
         try:
-            if not self._file.execute("PRAGMA page_count").fetchone()[0]:
+            self._file.execute("PRAGMA page_count")  # undoes what a killed process left half done
+            if not os.path.getsize(self.path):
                 with self._file:
                     self._file.execute("BEGIN")
                     self._file.execute(f"PRAGMA application_id = {APPLICATION}")
@@ -73,7 +74,7 @@ class Checkpoint:
         except sqlite3.DatabaseError as error:
             raise self._refusal(f"cannot be used as a checkpoint ({error})") from None
         if found != settings:
-            raise self._refusal(f"is the checkpoint of a batch with {found}, not {settings}")
+            raise self._refusal(f"is the checkpoint of {found}, not of {settings}")
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"{self.path} {reason}. It is left as it is: name another file.")

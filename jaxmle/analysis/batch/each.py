@@ -1,6 +1,7 @@
 """Fit a model to each of many data sets."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -23,6 +24,7 @@ from jaxmle.analysis.fit import check_options, fit
 from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.threads import as_member, cores
+from jaxmle.analysis.valued.fitting import check_proper
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model
 from jaxmle.core.xla import in_lockstep
@@ -70,6 +72,8 @@ def fit_each(
     model, seed, labelled = checked_model(model), checked_seed(seed), _labelled(datasets)
     check_options(precision, method)
     deadline_after(max_time)
+    if not (penalty is None or callable(penalty)):
+        raise InputError(f"penalty must be a function of the coefficients, not {penalty!r}")
     options = Options(precision, method, init, penalty, max_time)
     if mesh is None and in_lockstep():
         mesh = Mesh(list(jax.numpy.zeros(()).devices()), ("members",))  # the default device
@@ -78,7 +82,8 @@ def fit_each(
     with ExitStack() as stack:
         file = None
         if checkpoint is not None:
-            settings = f"seed={seed}, precision={precision:g}, method={method}"
+            name = re.sub(" at 0x[0-9a-fA-F]+", "", repr(model))  # an address differs between runs
+            settings = f"{name}, seed={seed}, precision={precision:g}, method={method}"
             shared = mesh is not None and mesh.is_multi_process
             file = stack.enter_context(Checkpoint(checkpoint, settings, shared))
         bar = stack.enter_context(Progress(progress))
@@ -108,13 +113,13 @@ def fit_each(
                     yield job
 
         def finish(job: Job) -> None:
-            with on_host():
+            with on_host() if job.device is None else jax.default_device(job.device):
                 member = contained(job.label, partial(_member, model, job, options))
             if file:
                 file.add(member, job.fingerprint)
             record(member)
 
-        _in_threads(finish, jobs() if mesh is None else in_chunks(jobs(), options, mesh))
+        _in_threads(finish, jobs() if mesh is None else in_chunks(model, jobs(), options, mesh))
     if not members:
         raise InputError("datasets is empty, so there is nothing to fit")
     return Fits(model, list(members.values()))
@@ -139,6 +144,8 @@ def _member(model: Model, job: Job, options: Options) -> Member:
     if job.outcome is None:
         result = fit(model, job.data, seed=job.seed, progress=False, **options._asdict())
     else:
+        with jax.enable_x64(True):
+            check_proper(job.problem, job.outcome.estimate.theta)
         description = job.problem.description + "; penalised" * job.outcome.penalised
         result = fitted(model, job.data, replace(job.problem, description=description), job.outcome)
     return kept(job.label, result)

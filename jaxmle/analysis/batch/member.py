@@ -13,7 +13,7 @@ from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.core.errors import EstimationError, InputError, OutOfBudgetError
 from jaxmle.core.family import Model, Problem
-from jaxmle.core.xla import Held, lockstep
+from jaxmle.core.xla import Held, in_lockstep, lockstep
 
 TRACE = 64
 """The draws that a member keeps of each chain, for its diagnostics."""
@@ -38,6 +38,8 @@ class Job(NamedTuple):
     seed: int
     fingerprint: str
     outcome: Outcome | None = None
+    device: Any = None
+    """Where to fit it, if not on the host."""
 
 
 class Member(NamedTuple):
@@ -55,10 +57,12 @@ class Member(NamedTuple):
 
 
 def digest(problem: Problem) -> bytes:
-    """A hash of the arrays that hold a model's data."""
+    """A hash of the numbers in a problem."""
     total = hashlib.sha256()
-    for leaf in jax.tree.leaves(problem.family):
-        total.update(np.asarray(leaf).tobytes())
+    for leaf in jax.tree.leaves(vars(problem)):
+        if isinstance(leaf, np.ndarray | np.generic | jax.Array | int | float):
+            array = np.asarray(leaf)
+            total.update(str(array.tolist()).encode() if array.dtype.hasobject else array.tobytes())
     return total.digest()
 
 
@@ -70,6 +74,9 @@ def own_seed(seed: int, problem: Problem) -> int:
 @contextmanager
 def on_host() -> Iterator[None]:
     """Compute on this process's CPU, which is far quicker than an accelerator at a single fit."""
+    if not in_lockstep():  # needless settings would hide the code that `fit` has compiled
+        yield
+        return
     with jax.default_device(jax.local_devices(backend="cpu")[0]), lockstep(False):
         yield
 

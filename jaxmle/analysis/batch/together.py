@@ -1,12 +1,13 @@
 """Members in chunks, each chunk one call of the solver under `vmap`, on a device or a mesh.
 
 A chunk lasts as long as its slowest member, so each has a budget of steps. One that needs more
-starts again among others that do. What is left after that, and every member with an exact or no
-estimate, is passed on to `fit`, which has the means to explain it.
+starts again among others that do. What is left after that, or has no finite estimate, is passed on
+to `fit` on the CPU, which has the means to explain it.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import jax
@@ -19,12 +20,16 @@ from jaxmle.analysis.compiling import signature
 from jaxmle.analysis.driver import member_budget
 from jaxmle.analysis.results import Outcome
 from jaxmle.analysis.threads import LEAST_CHAINS, MOST_BYTES, state_bytes
+from jaxmle.analysis.valued.fitting import exactly
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Family
+from jaxmle.core.family import Family, Model
+from jaxmle.core.rows import RowProblem
 from jaxmle.core.status import Code
 from jaxmle.core.xla import Held
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.estimation.solve import searched
+from jaxmle.networks.ergm import ERGM
+from jaxmle.networks.valued.family import ValuedFamily
 from jaxmle.sampling.mesh import across
 from jaxmle.sampling.penalised import Penalised
 
@@ -60,11 +65,12 @@ def solved(lanes: Lane, precision: Held, mesh: Mesh | None = None) -> Any:
     return jax.lax.with_sharding_constraint(results, NamedSharding(mesh, PartitionSpec()))
 
 
-def in_chunks(jobs: Iterable[Job], options: Options, mesh: Mesh) -> Iterator[Job]:
+def in_chunks(model: Model, jobs: Iterable[Job], options: Options, mesh: Mesh) -> Iterator[Job]:
     """The jobs in another order, with an outcome for those that have converged."""
     waiting: dict[Hashable, list[list[tuple[Job, Lane]]]] = {}
     sizes: dict[Hashable, int] = {}
     compiled: set[Hashable] = set()
+    devices = cycle(mesh.local_devices)
 
     def run(shape: Hashable, attempt: int, ending: bool) -> Iterator[Job]:
         """Solve those that wait for this try, if they fill a chunk or no more will come."""
@@ -87,9 +93,9 @@ def in_chunks(jobs: Iterable[Job], options: Options, mesh: Mesh) -> Iterator[Job
             yield from run(shape, attempt + 1, ending)
 
     for job in jobs:
-        lane = contained(job.label, partial(_lane, job, options))
+        lane = contained(job.label, partial(_lane, model, job, options))
         if not isinstance(lane, Lane):
-            yield job
+            yield job._replace(device=next(devices))
             continue
         shape = signature(lane)
         if shape not in waiting:
@@ -100,15 +106,17 @@ def in_chunks(jobs: Iterable[Job], options: Options, mesh: Mesh) -> Iterator[Job
         yield from run(shape, 0, ending=True)
 
 
-def _lane(job: Job, options: Options) -> Lane | None:
-    """None for a member that needs no sampling."""
+def _lane(model: Model, job: Job, options: Options) -> Lane | None:
+    """None for a member that `fit` would not give to the solver as it is."""
     problem, family = job.problem, job.problem.family
+    own_route = isinstance(problem, RowProblem) or (isinstance(model, ERGM) and model.is_hurdle)
+    if own_route or options.method == "exact" or not family.parameters:
+        return None
     with on_host(), jax.enable_x64(True):
-        if options.method == "exact" or not family.parameters:
-            return None
+        exact = partial(exactly, problem) if isinstance(family, ValuedFamily) else problem.exact
         if options.penalty is not None:
             family = Penalised(family, options.penalty)
-        elif options.method == "auto" and problem.exact() is not None:
+        elif options.method == "auto" and exact() is not None:
             return None
         init = None if options.init is None else parameters("init", options.init, problem)
         steps = np.float64(member_budget(family, options.precision))

@@ -1,0 +1,268 @@
+"""`fit_each` on the CPU. test_devices.py has its other routes."""
+
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxmle as jm
+from jaxmle.analysis import driver, progress
+from jaxmle.analysis.batch import each
+from jaxmle.analysis.compiling import signature
+from jaxmle.analysis.threads import cores
+from tests.small_graphs import all_graphs, edges_and_triangles, maximum_likelihood, pairs
+
+EDGES, TRIANGLES = jm.ERGM("edges"), jm.ERGM("edges + triangle")
+PAW = [(0, 1), (0, 2), (1, 2), (2, 3)]
+SMALL = {
+    "paw": jm.Network(PAW, size=5),
+    "kite": jm.Network([*PAW, (3, 4)], size=5),
+    "house": jm.Network([*PAW, (3, 4), (1, 4)], size=6),
+}
+
+
+def paths(count: int) -> list:
+    """Networks whose estimates under `EDGES` are all different."""
+    return [
+        jm.Network([(k, k + 1) for k in range(length)], size=40) for length in range(1, count + 1)
+    ]
+
+
+@pytest.fixture(scope="module")
+def sampled():
+    return jm.fit_each(TRIANGLES, SMALL, method="mcmc")
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The data sets that are really fitted."""
+    seen = []
+
+    def fit(model, data, **options):
+        seen.append(data)
+        return jm.fit(model, data, **options)
+
+    monkeypatch.setattr(each, "fit", fit)
+    return seen
+
+
+def test_each_member_finds_its_enumerated_estimate(sampled):
+    for label, network in SMALL.items():
+        observed = edges_and_triangles(network.to_sparse().toarray().astype(int))
+        statistics = edges_and_triangles(all_graphs(pairs(network.size), False))
+        theta, stderr = maximum_likelihood(statistics, observed)
+        assert (abs(sampled.coef.loc[label] - theta) < 4 * sampled.mc_stderr.loc[label]).all()
+        np.testing.assert_allclose(sampled.stderr.loc[label], stderr, rtol=0.2)
+    assert (sampled.mc_stderr <= 0.05 * sampled.stderr).all(axis=None)
+
+
+def test_a_result_depends_on_the_seed_and_on_no_neighbour(sampled):
+    others = [None, SMALL["house"], nx.complete_graph(5), SMALL["paw"]]
+    again = jm.fit_each(TRIANGLES, iter(others), method="mcmc")
+    np.testing.assert_array_equal(again.coef.loc[[3, 1]], sampled.coef.loc[["paw", "house"]])
+    reseeded = jm.fit_each(TRIANGLES, SMALL, method="mcmc", seed=1)
+    assert (reseeded.coef != sampled.coef).all(axis=None)
+
+
+def test_a_member_opens_as_a_full_fit(sampled, tmp_path):
+    fit = sampled["kite"]
+    np.testing.assert_array_equal(fit.coef, sampled.coef.loc["kite"])
+    assert fit.loglik == pytest.approx(jm.fit(TRIANGLES, SMALL["kite"]).loglik, abs=0.1)
+    assert (fit.diagnostics().to_frame()["r_hat"] < 1.1).all()
+    fit.save(tmp_path / "kite.npz")
+    assert jm.load(tmp_path / "kite.npz").cov.equals(fit.cov)
+
+
+def test_a_member_that_outruns_its_budget_is_stopped(monkeypatch):
+    monkeypatch.setattr(driver, "MEMBER_SWEEPS", 0)
+    monkeypatch.setattr(driver, "MEMBER_STEPS", 100)
+    fits = jm.fit_each(TRIANGLES, SMALL, method="mcmc")
+    assert set(fits.status) == {"out_of_budget"}
+    assert "jm.fit" in fits.messages["paw"]
+    assert jm.fit(TRIANGLES, SMALL["paw"], method="mcmc").status == "converged"
+
+
+def test_every_kind_of_failure_gets_a_status(monkeypatch):
+    def grouped(x, ties=PAW):
+        return jm.Network(ties, size=5, attributes={"x": x})
+
+    def fit(model, data, **options):
+        if len(data.ties) == 1:
+            raise MemoryError("too large")
+        return jm.fit(model, data, **options)
+
+    monkeypatch.setattr(each, "fit", fit)
+    datasets = {
+        "converged": grouped([3, 1, 4, 1, 5]),
+        "boundary": grouped([3, 1, 4, 1, 5], []),
+        "collinear": grouped([1] * 5),
+        "invalid": SMALL["paw"],
+        "error": grouped([3, 1, 4, 1, 5], PAW[:1]),
+    }
+    fits = jm.fit_each(jm.ERGM("edges + nodecov('x')"), datasets)
+    assert list(fits.status) == list(fits) == list(datasets)
+    assert list(fits.messages.index) == ["collinear", "invalid", "error"]
+    assert fits.coef.loc[fits.messages.index].isna().all(axis=None)
+    assert list(fits.to_frame()["label"].unique()) == list(datasets)
+    assert "MemoryError: too large" in repr(fits)
+    with pytest.raises(jm.CollinearError, match=r"nodecov\.x"):
+        fits["collinear"]
+    with pytest.raises(jm.InputError, match="attribute 'x'"):
+        fits["invalid"]
+
+
+def test_members_may_differ_in_nodes_and_levels():
+    def coloured(colours):
+        graph = nx.cycle_graph(len(colours))
+        return jm.Network(graph.edges, attributes={"colour": list(colours)})
+
+    model = jm.ERGM("nodematch('colour', diff=TRUE) + edges")
+    datasets = {("x", 1): coloured("aaaacccc"), ("y", 1): coloured("aaabbbbbccc")}
+    fits = jm.fit_each(model, datasets)
+    assert list(fits.coef.columns) == [*(f"nodematch.colour.{c}" for c in "abc"), "edges"]
+    assert fits.coef.index.nlevels == 2
+    for label, network in datasets.items():
+        assert fits.coef.loc[label].dropna().to_dict() == jm.fit(model, network).coef.to_dict()
+
+
+def test_rows_of_spins_are_members_too():
+    rows = np.random.default_rng(0).integers(2, size=(3, 200, 4))
+    fits = jm.fit_each(jm.Ising(), rows)
+    np.testing.assert_allclose(fits.coef, [jm.fit(jm.Ising(), each).coef for each in rows])
+    assert type(fits[0]) is type(jm.fit(jm.Ising(), rows[0]))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_small_networks_share_one_shape(directed):
+    model = jm.ERGM("edges + gwesp(0.5, fixed=TRUE) + absdiff('x')")
+    families = []
+    for size in range(20, 45, 4):
+        graph = nx.gnp_random_graph(size, 0.12, seed=size, directed=directed)
+        nx.set_node_attributes(graph, {node: node % 5 for node in graph}, "x")
+        families.append(model.on(graph))
+    assert len(set(map(signature, families))) == 1
+
+
+def test_an_iterator_is_read_as_members_finish_and_may_reuse_its_object(calls):
+    matrix, ahead = np.zeros((40, 40), int), []
+
+    def datasets():
+        for k in range(39):
+            ahead.append(k - len(calls))
+            matrix[k, k + 1] = matrix[k + 1, k] = 1
+            yield matrix
+
+    ties = np.arange(1, 40)
+    fits = jm.fit_each(EDGES, datasets())
+    np.testing.assert_allclose(fits.coef["edges"], np.log(ties / (780 - ties)), rtol=1e-6)
+    assert max(ahead) <= 2 * cores()
+    assert len(fits[3].data.ties) == 4
+
+
+def test_progress_counts_the_fits(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "PATIENCE", -1)
+    jm.fit_each(EDGES, paths(3), progress=True)
+    assert "/3 [" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("datasets", "options", "message"),
+    [
+        (SMALL["paw"], {}, "call jm.fit"),
+        (nx.path_graph(3), {}, "call jm.fit"),
+        ("networks/", {}, "not a str"),
+        ([], {}, "empty"),
+        (pd.Series(paths(2), ["a", "a"]), {}, "the label 'a'"),
+        (SMALL, {"precision": 0}, "precision"),
+        (SMALL, {"method": "fast"}, "methods are"),
+        (SMALL, {"max_time": -1}, "max_time"),
+        (SMALL, {"mesh": 4}, "make_mesh"),
+        (SMALL, {"checkpoint": True}, "name a file"),
+        (SMALL, {"penalty": 0.1}, "function"),
+    ],
+)
+def test_a_fault_of_the_whole_call_is_raised(datasets, options, message):
+    with pytest.raises(jm.InputError, match=message):
+        jm.fit_each(EDGES, datasets, **options)
+
+
+def test_a_checkpoint_gives_back_the_very_results(sampled, calls, tmp_path):
+    path = tmp_path / "fits.sqlite"
+    jm.fit_each(TRIANGLES, {"paw": SMALL["paw"], "kite": None}, method="mcmc", checkpoint=path)
+    resumed = jm.fit_each(TRIANGLES, SMALL, method="mcmc", checkpoint=path)
+    assert len(calls) == 3
+    assert resumed.to_frame().equals(sampled.to_frame())
+    assert resumed["paw"].diagnostics().to_frame().equals(sampled["paw"].diagnostics().to_frame())
+
+
+def test_an_interrupted_batch_keeps_what_it_finished(calls, tmp_path):
+    path, networks = tmp_path / "fits.sqlite", paths(39)
+
+    def interrupted():
+        yield from networks[:-1]
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        jm.fit_each(EDGES, interrupted(), checkpoint=path)
+    assert calls
+    resumed = jm.fit_each(EDGES, networks, checkpoint=path)
+    assert len(calls) == len(networks)
+    assert resumed.coef.equals(jm.fit_each(EDGES, networks).coef)
+
+
+@pytest.mark.slow
+def test_so_does_a_process_that_is_killed(calls, tmp_path):
+    path = tmp_path / "fits.sqlite"
+    code = f"""
+import os, jaxmle as jm
+from tests.analysis.test_batch import EDGES, paths
+def datasets():
+    yield from paths(39)
+    os.kill(os.getpid(), {int(signal.SIGKILL)})
+jm.fit_each(EDGES, datasets(), checkpoint={str(path)!r})
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -signal.SIGKILL
+    resumed = jm.fit_each(EDGES, paths(39), checkpoint=path)
+    assert len(calls) <= 2 * cores()
+    assert resumed.coef.equals(jm.fit_each(EDGES, paths(39)).coef)
+
+
+@pytest.mark.parametrize(
+    ("model", "datasets", "options"),
+    [
+        (jm.ERGM("density"), paths(2), {}),
+        (EDGES, paths(2)[::-1], {}),
+        (EDGES, [jm.Network([(5, 6)], size=40)], {}),
+        (EDGES, paths(2), {"seed": 1}),
+        (EDGES, paths(2), {"precision": 0.01}),
+        (EDGES, paths(2), {"penalty": lambda theta: theta @ theta}),
+    ],
+    ids=["model", "order", "ties", "seed", "precision", "penalty"],
+)
+def test_the_checkpoint_of_another_batch_is_refused(tmp_path, model, datasets, options):
+    path = tmp_path / "fits.sqlite"
+    jm.fit_each(EDGES, paths(2), checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(jm.InputError, match="name another file"):
+        jm.fit_each(model, datasets, checkpoint=path, **options)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("content", [b"x", b"from,to\n1,2\n" * 100, None])
+def test_a_file_of_another_kind_is_left_alone(tmp_path, content):
+    path = tmp_path / "precious"
+    if content is None:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("CREATE TABLE batch (settings)")
+    else:
+        path.write_bytes(content)
+    before = path.read_bytes()
+    with pytest.raises(jm.InputError, match="cannot be used as a checkpoint"):
+        jm.fit_each(EDGES, paths(1), checkpoint=path)
+    assert path.read_bytes() == before
