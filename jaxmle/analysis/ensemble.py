@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxmle.analysis import exact
@@ -164,6 +165,27 @@ class Ensemble:
                     "close to that. Replace terms such as triangle and kstar by gwesp and gwdegree."
                 )
             length *= 2
+
+    def check_mass(self) -> None:
+        """Refuse settled chains that the family's extreme state outweighs, however they mix."""
+        found = _outweighed(self.family, self._eta, self.states[0])
+        if found is not None and np.all(found):
+            raise DegenerateError(
+                "at these coefficients chains stay sparse for a while, but nearly all the mass is "
+                "at the complete graph, so their draws would not be from the model. Replace terms "
+                "such as triangle and kstar by gwesp and gwdegree, or lower their coefficients."
+            )
+
+
+@jax.jit
+def _outweighed(family: Family, eta: jax.Array, states: Any) -> jax.Array | None:
+    """Whether the extreme state weighs far more than all states that are like each of these."""
+    extreme = family.extreme()
+    if extreme is None:
+        return None
+    gain = (extreme - jax.vmap(family.statistics)(states)) @ eta
+    # The extreme state's statistics are approximate, which leaves a doubt in proportion to them.
+    return gain > jax.vmap(family.entropy)(states) + 0.05 * jnp.abs(extreme * eta).sum()
 
 
 def with_ensemble(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import numpy as np
+import pandas as pd
 
 from jaxmle.analysis.arguments import positive
 from jaxmle.analysis.diagnostics import by_parameter, matched_statistics
@@ -150,7 +151,6 @@ def path(
 
     def work(ensemble: Ensemble) -> Integral:
         home, last = ensemble.states, 1.0
-        memory: dict[float, float] = {}
         own = (
             fit.outcome.trace
             if family is fit.problem.family
@@ -160,14 +160,16 @@ def path(
             else None
         )
 
+        known = fit.outcome.memory()
+        memory = {1.0: known} if own is not None and known else {}
+
         def visit(t: float, steps: float) -> Visit:
             nonlocal last
             if t == 1 and not steps and own is not None:
                 # Chains mix worst at the estimate, where the fit has drawn already. Its draws are
                 # from just beside it, so they are corrected to solve the likelihood equations.
-                return Visit(
-                    _centred(energy(own), by_parameter(fit, own - observed)), fit.steps / 2
-                )
+                cost = len(own) * fit.outcome.span * family.cost or fit.steps / 2
+                return Visit(_centred(energy(own), by_parameter(fit, own - observed)), cost)
             if t > last:  # structure melts faster than it forms, so chains only move down the path
                 ensemble.states = home
             if taper is not None:
@@ -175,7 +177,7 @@ def path(
                 ensemble.family = replace(ensemble.family, taper=weaker)
             ensemble.aim(origin + t * shift)
             if t in memory:
-                ensemble.spaced(1, 4 * memory[t])
+                ensemble.spaced(1, 2 * memory[t])
             else:
                 trace, length, memory[t] = ensemble.settle()
             if steps:
@@ -222,8 +224,11 @@ def same_data(first: "Fit", second: "Fit") -> bool:
                 found.append(data)
         return found
 
+    def equal(a: Any, b: Any) -> bool:
+        return a.equals(b) if isinstance(a, pd.DataFrame) else np.array_equal(a, b)
+
     ours, theirs = facts(first), facts(second)
-    return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+    return len(ours) == len(theirs) and all(map(equal, ours, theirs))
 
 
 def nested(smaller: "Fit", larger: "Fit") -> bool:

@@ -10,7 +10,7 @@ from jaxmle.analysis.driver import Run
 from jaxmle.analysis.exact import natural
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Outcome
-from jaxmle.analysis.verdicts import failure, recession
+from jaxmle.analysis.verdicts import failure, recession, strayed
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family, Problem
 from jaxmle.core.status import Code
@@ -44,7 +44,8 @@ def estimate(
     run = driver.finish(run, optimizer, deadline, progress)
     direction = recession(run)
     unsettled = run.status == Code.degenerate or direction is None
-    if unsettled and temperable(run.family) and not isinstance(family, Crossing):
+    explained = isinstance(family, Crossing) or strayed(run).any()
+    if unsettled and not explained and temperable(run.family):
         refuge = np.asarray(run.task.refuge)
         hotter = driver.begin(
             Tempered(run.family), seed, problem.target, refuge, precision, optimizer

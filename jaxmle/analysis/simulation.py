@@ -1,7 +1,6 @@
 """Draw data from a model."""
 
 import math
-from numbers import Integral
 from typing import Any
 
 import jax
@@ -10,8 +9,10 @@ import pandas as pd
 
 from jaxmle.analysis.arguments import checked_model, coefficients, deadline_after
 from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
+from jaxmle.analysis.spins import simulation as rows
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Family, Model, Problem
+from jaxmle.core.rows import RowProblem
 from jaxmle.networks.convert import as_network
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.reading import statistics_of, ties_of
@@ -69,6 +70,8 @@ def simulated(
     if output not in OUTPUTS:
         raise InputError(f"output is one of {OUTPUTS}.{suggestion(str(output), OUTPUTS)}")
     deadline = deadline_after(max_time)
+    if isinstance(problem, RowProblem):
+        return rows.simulated(model, problem, theta, n, seed, output, deadline)
     if getattr(model, "reference", None) is not None:
         from jaxmle.analysis.valued.simulation import simulated as valued
 
@@ -100,15 +103,16 @@ def draw(
 
     `memory` is the autocorrelation time, if a fit has measured it and found no other mode.
     """
-    if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
-        raise InputError(f"the number of draws must be a whole number, 1 or more, not {n!r}")
-    eta = natural(family, theta)[0]
+    n, eta = rows.checked_count(n), natural(family, theta)[0]
 
     def work(ensemble: Ensemble) -> tuple[np.ndarray, list[np.ndarray]]:
         ensemble.aim(eta)
-        spacing = SPACING * max(memory or ensemble.settle().memory, 2 * ensemble.sweep)
+        known = memory or ensemble.settle().memory
+        spacing = SPACING * max(known, 2 * ensemble.sweep)
         if memory:
             ensemble.spaced(1, spacing)
+        else:
+            ensemble.check_mass()
         each, parts, kept = math.ceil(n / ensemble.chains), [], []
         for count in [1] * each if keep else [each]:
             parts.append(ensemble.spaced(count, spacing))

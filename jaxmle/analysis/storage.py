@@ -23,6 +23,7 @@ from jaxmle.analysis.populations.design import Effect
 from jaxmle.analysis.populations.model import Pooled
 from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.core.errors import InputError
+from jaxmle.core.family import Model, observed_statistics
 from jaxmle.core.files import replacing
 from jaxmle.estimation.local import Estimate
 from jaxmle.networks import expressions, formula
@@ -34,7 +35,7 @@ from jaxmle.spins.curie_weiss import CurieWeiss
 from jaxmle.spins.ising import Ising
 from jaxmle.spins.potts import Potts
 
-FORMAT = 1
+FORMAT = 2
 
 _RECORDS: dict[str, Any] = {
     kind.__name__: kind
@@ -51,7 +52,6 @@ _RECORDS: dict[str, Any] = {
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write a fit. The file appears whole or not at all, so an older one is never damaged."""
     parts = {
-        "model": fit.model,
         "data": fit.data,
         "description": fit.problem.description,
         "names": fit.problem.names,
@@ -61,14 +61,21 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     }
     arrays: dict[str, Any] = {}
     contents = {name: encode(part, arrays, f"the {name}") for name, part in parts.items()}
+    try:
+        contents["model"] = encode(fit.model, arrays, "the model")
+    except InputError:  # it holds the user's code, so its statistics of the data stand in for it
+        observed = observed_statistics(fit.problem.family)
+        contents["model"] = encode((repr(fit.model), observed), arrays, "the model")
     arrays["contents"] = np.frombuffer(json.dumps(contents).encode(), np.uint8)
 
     with replacing(path) as draft, open(draft, "xb") as file:
         np.savez_compressed(file, jaxmle_format=FORMAT, **arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
+def load(path: str | os.PathLike[str], model: Model | None = None) -> Fit:
     """Read a fit that `Fit.save` wrote. Nothing in the file is run as code.
+
+    A model with functions of your own is not in the file. Pass it as `model`.
 
     >>> import jaxmle as jm, tempfile
     >>> fit = jm.fit(jm.ERGM("edges"), jm.Network([(0, 1)], size=3))
@@ -84,7 +91,11 @@ def load(path: str | os.PathLike[str]) -> Fit:
             version = int(arrays["jaxmle_format"])
             if version <= FORMAT:
                 contents = json.loads(arrays["contents"].tobytes())
-                return _fit(**{name: decode(part, arrays) for name, part in contents.items()})
+                parts = {name: decode(part, arrays) for name, part in contents.items()}
+                parts["model"] = _model(parts["model"], model, parts["data"])
+                return _fit(**parts)
+        except _ModelError as error:
+            raise InputError(f"{path} {error}") from None
         except (*damage, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{path} is damaged, or is not a saved fit ({type(error).__name__}: {error})"
@@ -92,6 +103,27 @@ def load(path: str | os.PathLike[str]) -> Fit:
     raise InputError(
         f"{path} is in format {version}, and this jaxmle reads formats up to {FORMAT}. Upgrade it."
     )
+
+
+class _ModelError(Exception):
+    """The model that was passed to `load` does not suit the file."""
+
+
+def _model(stored: Any, given: Model | None, data: Any) -> Model:
+    if isinstance(stored, Model):
+        if given is not None and repr(given) != repr(stored):
+            raise _ModelError(f"is a fit of {stored!r}, not of {given!r}. Leave out `model`.")
+        return stored
+    name, observed = stored
+    if not isinstance(given, Model):
+        raise _ModelError(
+            f"is a fit of {name}, whose Python code a file cannot hold. Define that model as "
+            "before, and call jm.load(path, model)."
+        )
+    ours = observed_statistics(given.bind(data).family)
+    if ours.shape != observed.shape or not np.allclose(ours, observed):
+        raise _ModelError(f"is a fit of {name}, and this model gives the data other statistics")
+    return given
 
 
 def _fit(
@@ -111,6 +143,7 @@ def _fit(
 
 
 def encode(value: Any, arrays: dict[str, Any], where: str) -> Any:
+    """`value` as JSON, with its arrays added to `arrays`. An error calls it `where`."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if value is None or type(value) in (bool, int, float, str):
@@ -118,8 +151,6 @@ def encode(value: Any, arrays: dict[str, Any], where: str) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject and not np.ma.is_masked(value):
         arrays[name := f"array{len(arrays)}"] = np.asarray(value)
         return ["array", name]
-    if isinstance(value, formula.Call):
-        where = f"the term {value}"
     if type(value) is dict:
         items = [(key, encode(x, arrays, f"{where}, under {key!r},")) for key, x in value.items()]
         return ["dict", *(["tuple", encode(key, arrays, where), x] for key, x in items)]
@@ -206,6 +237,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 
 
 def decode(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """The inverse of `encode`."""
     if not isinstance(value, list):
         return value
     kind, parts = value[0], [decode(part, arrays) for part in value[1:]]

@@ -74,14 +74,20 @@ def _advice(problem: Problem, run: Run) -> str:
         names = np.array(problem.statistic_names)[np.asarray(run.family.closed)]
         listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
         return f"First leave out the counts that never occur in the data: {listed}."
-    psi, origin = np.asarray(run.search.psi), np.asarray(run.family.origin)
-    for k in np.flatnonzero(~run.family.linear):
-        if run.pushed is None and not 0.2 < psi[k] < origin[k] + 2:
-            return (
-                f"{problem.parameter_names[k]} went to {psi[k]:.3g}, so the data may not determine "
-                f"it. First fix the decay, with fixed=TRUE. If that fails too: {problem.advice}"
-            )
+    for k in np.flatnonzero(strayed(run)):
+        return (
+            f"{problem.parameter_names[k]} went to {run.search.psi[k]:.3g}, so the data may not "
+            f"determine it. First fix the decay, with fixed=TRUE. If that fails: {problem.advice}"
+        )
     return problem.advice
+
+
+def strayed(run: Run) -> np.ndarray:
+    """A mask of the decays that a failed search has driven toward zero or far upward."""
+    if run.status != Code.degenerate or run.pushed is not None or run.family.linear.all():
+        return np.zeros(run.family.parameters, bool)
+    psi, origin = np.asarray(run.search.psi), np.asarray(run.family.origin)
+    return ~run.family.linear & ((psi < 0.2) | (psi > origin + 2))
 
 
 def _involved(run: Run, directions: np.ndarray) -> np.ndarray:

@@ -71,12 +71,15 @@ def supremum(
     found = _with_errors(found, tangent(found.theta), linear)
 
     # The supremum may lie at the end of a curved ridge, along which coefficients cancel.
-    usual = np.abs(profile(start).theta) + standard.scales
+    ordinary = profile(start)
+    usual = np.abs(ordinary.theta) + standard.scales
+    lost = linear & (found.runaway != 0) & (ordinary.runaway == 0)
     huge = linear & (found.runaway == 0) & (np.abs(found.theta) > HUGE * usual)
     open_ended = ~linear & (found.runaway == 0)
     fall = descent(bent)[1]
     rising = (fall**2 * np.diag(found.cov)[~linear] > NEAR) & ((bent > 0) | (fall < 0))
-    if open_ended[~linear][rising].any() or (np.abs(found.theta) > HUGE**2 * usual)[huge].any():
+    vast = (np.abs(found.theta) > HUGE**2 * usual)[huge].any()
+    if open_ended[~linear][rising].any() or vast or lost.any():
         found.runaway[open_ended] = np.nan
         found.runaway[huge] = np.sign(found.theta[huge])
     return found

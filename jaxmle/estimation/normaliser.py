@@ -45,6 +45,16 @@ class _Point(NamedTuple):
         errors = np.cov(series.reshape(-1, 2).T) / np.sqrt(np.outer(sizes, sizes))
         return _Point(mean, series[..., 1].mean(), errors, visit.steps)
 
+    def joined(self, other: "_Point") -> "_Point":
+        steps = self.steps + other.steps
+        ours, theirs = self.steps / steps, other.steps / steps
+        return _Point(
+            ours * self.mean + theirs * other.mean,
+            ours * self.variance + theirs * other.variance,
+            ours**2 * self.errors + theirs**2 * other.errors,
+            steps,
+        )
+
 
 def _rule(points: dict[float, _Point]) -> tuple[float, dict[float, float]]:
     """The integral, and what each point adds to its Monte Carlo variance."""
@@ -90,16 +100,18 @@ def log_ratio(
     wanted = dict.fromkeys(np.linspace(0, 1, FIRST_POINTS).tolist(), 0.0)
     while True:
         for t in sorted(wanted, reverse=True):
-            # Earlier draws at t chose the length of these, so mixing them in would be biased.
-            points[t] = _Point.of(visit(t, wanted[t]))
-            budget -= points[t].steps
+            new = _Point.of(visit(t, wanted[t]))
+            points[t] = points[t].joined(new) if t in points else new
         value, variances = _rule(points)
         wanted = dict.fromkeys(_coarse(points, precision), 0.0) if len(points) < MOST_POINTS else {}
         if not wanted and sum(variances.values()) > precision**2:
             # Neyman's allocation: steps in proportion to the error that one step leaves.
             unit = {t: np.sqrt(variances[t] * point.steps) for t, point in points.items()}
             total = sum(unit.values())
-            scale = min(1.3 * total / precision**2, budget / total)
-            wanted = {t: scale * u for t, u in unit.items() if scale * u > 1.25 * points[t].steps}
+            scale = min(1.15 * total / precision**2, budget / total)
+            more = {t: scale * u - points[t].steps for t, u in unit.items()}
+            spent = sum(point.steps for point in points.values())
+            if spent < 0.9 * budget:
+                wanted = {t: steps for t, steps in more.items() if steps > 0.1 * points[t].steps}
         if not wanted:
             return Integral(value, float(np.sqrt(sum(variances.values()))))

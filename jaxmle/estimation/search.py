@@ -204,9 +204,11 @@ def update(
         astray, back, choose(local.found, _home_in(task, onward, local, steps, agree), ahead)
     )
 
-    stuck = jnp.maximum(search.memory, search.lag / 2) > jnp.maximum(
-        500.0 * family.sweep, 2e5 / family.cost**0.5
-    )
+    # Chains that still disagree after many misses get less time than those that are merely slow.
+    adrift = ~agree & ~search.near & (search.misses >= 12)
+    sweeps = jnp.where(adrift, jnp.clip(5e5 / (family.cost * family.sweep), 100, 500), 500)
+    patience = jnp.maximum(sweeps * family.sweep, 2e5 / family.cost**0.5)
+    stuck = jnp.maximum(search.memory, search.lag / 2) > patience
     hopeless = stuck | (search.setbacks >= MOST_SETBACKS) | (search.misses >= MOST_MISSES)
     failure = jnp.where(round_.full.any(), Code.out_of_room, Code.degenerate)
     status = jnp.where((search.status == Code.out_of_budget) & hopeless, failure, search.status)

@@ -41,12 +41,13 @@ def assemble(
     # A model with an edges term expects as many ties as the data would have if all were known.
     expected = ties * network.dyads / max(network.dyads - len(network.unknown), 1)
     fits_density = any(isinstance(part.term, Constant) and part.link is None for part in built)
+    empty = [np.zeros(len(part.names)) + part.empty for part in built]
     return GraphFamily(
         terms,
         links=tuple(part.link or Free(len(part.names)) for part in built),
         rules=rules,
         taper=None,
-        empty=np.concatenate([np.zeros(len(part.names)) + part.empty for part in built]),
+        empty=(jnp if is_traced(empty) else np).concatenate(empty),
         nodes=np.int32(network.size),
         ties=padded(network.ties, least=512),
         tie_count=np.int32(ties),
@@ -92,14 +93,14 @@ def tapered(
 
 def check_offsets(family: GraphFamily, built: Sequence[Built], network: Network) -> None:
     """Refuse data that an infinite offset makes impossible."""
-    if is_traced(family):
-        return
     given = [part.link.eta if isinstance(part.link, Offset) else 0.0 for part in built]
     eta = np.concatenate(
         [np.zeros(len(part.names)) + x for part, x in zip(built, given, strict=True)]
     )
     if not np.isinf(eta).any():
         return
+    # A traced covariate cannot be read, and is taken to forbid nothing.
+    family = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype) if is_traced(x) else x, family)
     names = [name for part in built for name in part.names]
     signs = np.where(np.isinf(eta), np.sign(eta), 0)
     with jax.enable_x64(True), jax.ensure_compile_time_eval():

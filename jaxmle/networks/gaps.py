@@ -29,7 +29,6 @@ CLOSED = -1000.0
 """A coefficient at or below this forbids its count."""
 STEPS = 32
 """Between looks."""
-MOST_LOOKS = 4096
 
 
 class Crossing(Transparent):
@@ -72,7 +71,11 @@ class Crossing(Transparent):
     def step(self, tuning: Any, state: GraphState, words: Array) -> GraphState:
         def going(carry: tuple[Array, Chain]) -> Array:
             looks, state = carry[0], carry[1].state
-            stopped = (looks >= MOST_LOOKS) | self.model.escaped(state) | self.model.full(state)
+            stopped = (
+                (looks >= 256 + 16 * self.sweep)
+                | self.model.escaped(state)
+                | self.model.full(state)
+            )
             return (looks == 0) | self.outside(self.statistics(state)) & ~stopped
 
         def onward(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
@@ -89,7 +92,7 @@ class Crossing(Transparent):
 def crossing(family: Family, eta: np.ndarray | None = None, target: Any = None) -> Family:
     """`family`, or a `Crossing` of it if `eta` forbids a count that chains must pass through.
 
-    Without `eta`, as at the maximum likelihood estimate: that forbids each count that the data lack.
+    Without `eta`, as at the maximum likelihood estimate, which forbids each count that is zero.
     """
     if not isinstance(family, GraphFamily) or family.sampler.keeps_counts:
         return family

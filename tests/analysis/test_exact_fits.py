@@ -212,10 +212,11 @@ def curved_log_likelihood(ties):
     return lambda t: -logsumexp(rows @ (t[0] + t[1] * geometric(np.arange(5), t[2])), b=number)
 
 
-@pytest.mark.parametrize("ties", ["01 02 12 23 34", "01 02 12 23 13 45", "01 03 04 12 23 34"])
+@pytest.mark.parametrize("ties", ["01 02 12 23 34", "01 02 12 23 13 45"])
 def test_a_decay_is_estimated(ties):
     truth = curved_log_likelihood(ties)
-    peaks = [minimize(lambda t: -truth(t), [0, 1, decay], tol=1e-9) for decay in (-0.5, 0.5)]
+    bounds = [(None, None), (None, None), (0, None)]
+    peaks = [minimize(lambda t: -truth(t), [0, 1, x], tol=1e-13, bounds=bounds) for x in (0, 2)]
     best = min(peaks, key=lambda peak: peak.fun)
     fit = jm.fit(jm.ERGM("edges + gwesp"), network(ties, 6))
     assert_fit(fit, best.x, -best.fun)
@@ -226,6 +227,7 @@ def test_a_decay_is_estimated(ties):
     ("ties", "runaway"),
     [
         ("01 12 23", [0, -1, NAN]),
+        ("01 03 04 12 23 34", [0, 0, 1]),
         ("01 04 12 14 15 23 34", [0, 0, 1]),
         ("01 02 12 34 35 45 03 13", [-1, 1, NAN]),
     ],

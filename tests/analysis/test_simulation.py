@@ -104,3 +104,14 @@ def test_bad_arguments_are_named(options, message):
 def test_it_gives_up_when_time_is_out():
     with pytest.raises(jm.OutOfBudgetError):
         jm.simulate(TRIANGLE, jm.Network([], size=6), [0, 0], max_time=1e-9)
+
+
+def test_draws_from_a_passing_state_are_refused():
+    # Chains stay sparse for ever, in practice, but the complete graph outweighs them by e^2000.
+    with pytest.raises(jm.DegenerateError, match="complete graph"):
+        jm.simulate(TRIANGLE, jm.Network([], size=50), [-3.5, 0.35])
+
+
+def test_a_limit_that_coefficients_do_not_define_is_refused():
+    with pytest.raises(jm.InputError, match="inf for triangle.*its own `simulate`"):
+        jm.simulate(TRIANGLE, jm.Network([], size=6), [-np.inf, np.inf])

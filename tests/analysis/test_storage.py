@@ -2,7 +2,6 @@
 
 import datetime
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -66,6 +65,21 @@ def test_a_formula_may_hold_a_covariate(form, tmp_path):
     pd.testing.assert_series_equal(jm.fit(loaded.model, loaded.data).coef, fit.coef)
 
 
+def test_a_model_with_the_users_code_is_passed_back_in(tmp_path):
+    def model(scale):
+        return jm.ERGM(jm.terms.custom("ties", lambda graph, dyad: scale))
+
+    fit, path = jm.fit(model(2.0), nx.path_graph(4)), tmp_path / "fit.npz"
+    fit.save(path)
+    assert str(jm.load(path, model(2.0))) == str(fit)
+    with pytest.raises(jm.InputError, match=r"cannot hold.*jm.load\(path, model\)"):
+        jm.load(path)
+    with pytest.raises(jm.InputError, match="other statistics"):
+        jm.load(path, model(3.0))
+    with pytest.raises(jm.InputError, match="Leave out `model`"):
+        jm.load(FORMAT_1, EDGES)
+
+
 def test_targets_boundaries_and_spins_come_back(tmp_path):
     fits = [
         jm.fit(EDGES, jm.Network([], size=9), target=[5]),
@@ -82,8 +96,10 @@ def test_targets_boundaries_and_spins_come_back(tmp_path):
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     fit, path = jm.fit(EDGES, nx.path_graph(4)), tmp_path / "fit.npz"
     path.write_bytes(b"old")
-    with pytest.raises(jm.InputError, match=r"the term edgecov.* Python function"):
-        replace(fit, model=jm.ERGM(Formula((Call("edgecov", (lambda: 0,)),)))).save(path)
+    graph = nx.path_graph(4)
+    nx.set_node_attributes(graph, lambda: 0, "code")
+    with pytest.raises(jm.InputError, match=r"'code'.* Python function"):
+        jm.fit(EDGES, graph).save(path)
 
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
@@ -114,7 +130,7 @@ def test_damage_is_reported_or_harmless(tmp_path):
 
 def test_newer_files_other_archives_and_pickles_are_refused(tmp_path):
     path = tmp_path / "fit.npz"
-    cases = [({"jaxmle_format": 2}, "format 2"), ({"x": 1}, "not a saved fit")]
+    cases = [({"jaxmle_format": 99}, "format 99"), ({"x": 1}, "not a saved fit")]
     cases.append(({"jaxmle_format": 1, "contents": np.array([{}])}, "allow_pickle"))
     for arrays, message in cases:
         np.savez(path, **arrays)

@@ -6,6 +6,8 @@ import jax
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 
 import jaxmle as jm
 from benchmarks import verdicts
@@ -68,6 +70,61 @@ def test_the_decay_of_a_term_at_its_bound_could_be_anything():
     fit = sampled(jm.ERGM("edges + gwesp(0.5)"), nx.cycle_graph(20))
     assert fit.coef["gwesp"] == -np.inf
     assert np.isnan(fit.coef["gwesp.decay"])
+
+
+def test_chains_cross_a_degree_that_never_occurs():
+    # Held to its side of the gap, the hub would give an estimate of edges that is far off.
+    model = jm.ERGM("edges + degree(3:4)")
+    star = jm.Network([(0, 1), (0, 2), (0, 3), (0, 4), (0, 5), (1, 2), (3, 4), (5, 6)])
+    exact, fit = jm.fit(model, star), sampled(model, star)
+    assert fit.coef.tolist()[1:] == [-np.inf] * 2
+    assert abs(fit.coef - exact.coef)["edges"] < 0.2 * exact.stderr["edges"]
+    assert fit.stderr["edges"] == pytest.approx(exact.stderr["edges"], rel=0.1)
+    assert fit.loglik == pytest.approx(exact.loglik, abs=0.1)
+    for draws in (
+        fit.simulate(400, output="statistics"),
+        jm.simulate(model, star, fit.coef, 400, output="statistics"),
+    ):
+        assert not draws[["degree3", "degree4"]].to_numpy().any()
+        assert draws["edges"].std() == pytest.approx(1 / exact.stderr["edges"], rel=0.2)
+    assert sampled(model, star, init=fit.coef).status == "boundary"
+
+
+@pytest.mark.slow
+def test_gaps_that_chains_cannot_cross_are_named():
+    with pytest.raises(jm.DegenerateError, match="never occur in the data: degree7, degree8"):
+        sampled(jm.ERGM("edges + degree(1:20)"), nx.karate_club_graph())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("term", "seed"), [("gwesp", 5), ("gwesp", 6), ("gwdegree", 3)])
+def test_a_decay_stops_at_zero(term, seed):
+    model, graph = jm.ERGM(f"edges + {term}(0.5)"), nx.gnp_random_graph(6, 0.5, seed=seed)
+    exact, fit = jm.fit(model, graph), sampled(model, graph)
+    fixed = jm.fit(jm.ERGM(f"edges + {term}(0, fixed=TRUE)"), graph)
+    np.testing.assert_allclose(exact.coef, [*fixed.coef, 0], atol=1e-6)
+    assert fit.coef.iloc[-1] == 0
+    assert (np.abs(fit.coef - exact.coef) < 0.2 * exact.stderr).all()
+    np.testing.assert_allclose(fit.stderr, exact.stderr, rtol=0.2)
+    assert fit.loglik == pytest.approx(fixed.loglik, abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_decay_that_the_data_do_not_determine_is_named():
+    with pytest.raises(jm.DegenerateError, match=r"gwesp.decay went to .* fixed=TRUE"):
+        sampled(jm.ERGM("edges + gwesp(0.5)"), nx.windmill_graph(6, 3))
+
+
+def test_a_penalty_gives_an_estimate_where_there_was_none():
+    ring = nx.cycle_graph(6)
+    census = jm.exact.census(TRIANGLES, ring)
+    rows = census.statistics - census.observed
+    best = minimize(
+        lambda theta: logsumexp(census.log_counts + rows @ theta) + theta @ theta, [0, 0]
+    )
+    fit = jm.fit(TRIANGLES, ring, penalty=lambda theta: theta @ theta)
+    assert (np.abs(fit.coef - best.x) < 0.2 * fit.stderr).all()
+    assert fit.loglik == pytest.approx(-logsumexp(census.log_counts + rows @ fit.coef), abs=0.1)
 
 
 def test_offsets_alone_are_nothing_to_fit():
