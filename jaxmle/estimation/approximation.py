@@ -204,8 +204,8 @@ def _level(
     base = family.baseline(eta)
     if base is None:
         raise InputError(
-            "this model has no form with independent sites to anneal to, as under a constraint on "
-            "degrees. Pass rungs=0 for values relative to psi, with the same gradients."
+            "this model has no exactly known form to anneal to, as under a constraint on degrees. "
+            "Pass rungs=0 for values relative to psi, with the same gradients."
         )
     if family.parts()[1] is None:
         other = base.eta @ (observed - family.observed(family.start()))

@@ -36,20 +36,30 @@ def checked_observed(observed: Array, data: Array) -> Array:
     return observed
 
 
+def refuse_closures(tangents: Any) -> None:
+    """Raise if something that was computed from frozen arrays alone has a derivative."""
+    if jax.tree.leaves(perturbed(tangents)):
+        raise InputError(
+            "a function in the model closes over an array that is being differentiated. Pass the "
+            "array to the function instead, as a covariate, an attribute or one of its arguments."
+        )
+
+
 @jax.custom_jvp
-def _followed(family: Family, state: Any, statistics: Array) -> Array:
+def followed(family: Family, state: Any, statistics: Array) -> Array:
     """`statistics_now` for a state whose `statistics` are up to date, so that it costs nothing."""
     return statistics
 
 
 def _follow(primals: tuple[Family, Any, Array], tangents: Any) -> tuple[Array, Array]:
     family, state, _ = primals
+    refuse_closures(tangents[1:])
     # Reverse mode then keeps the state of each draw, and not a value for each of its sites.
     now = jax.checkpoint(statistics_now)
-    return _followed(*primals), along(lambda f: now(f, state), family, perturbed(tangents[0]))[1]
+    return followed(*primals), along(lambda f: now(f, state), family, perturbed(tangents[0]))[1]
 
 
-_followed.defjvp(_follow, symbolic_zeros=True)
+followed.defjvp(_follow, symbolic_zeros=True)
 
 
 def draw(family: Family, eta: Array, chains: Chain, intervals: Array) -> tuple[Chain, Array]:
@@ -63,7 +73,7 @@ def draw(family: Family, eta: Array, chains: Chain, intervals: Array) -> tuple[C
     def one(chain: Chain, interval: Array) -> tuple[Chain, Array]:
         chain, statistics = advance(frozen, tuning, chain, interval[None], jnp.asarray(False))
         statistics = jnp.where(frozen.full(chain.state), jnp.nan, statistics[0])
-        return chain, _followed(family, chain.state, statistics)
+        return chain, followed(family, chain.state, statistics)
 
     chains, statistics = lax.scan(jax.vmap(one, (0, None)), chains, intervals)
     return chains, statistics.swapaxes(0, 1)

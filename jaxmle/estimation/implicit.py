@@ -16,7 +16,14 @@ from jaxmle.core.family import Family
 from jaxmle.core.status import Code
 from jaxmle.core.tracing import along, perturbed
 from jaxmle.core.xla import choose
-from jaxmle.estimation.energies import Energies, draw, gain, log_mean, observed_or_data
+from jaxmle.estimation.energies import (
+    Energies,
+    draw,
+    gain,
+    log_mean,
+    observed_or_data,
+    refuse_closures,
+)
 from jaxmle.estimation.local import Estimate
 from jaxmle.sampling.chains import Chain, schedule
 
@@ -44,6 +51,7 @@ def differentiable(draws: int, family: Family, observed: Array | None, end: End)
 
 
 def _rule(draws: int, primals: Any, tangents: Any) -> tuple[Estimate, Estimate]:
+    refuse_closures(tangents[2])
     # The estimate is itself differentiable here, so that higher derivatives are right too.
     estimate = differentiable(draws, *primals)
     return estimate, _tangent(draws, estimate, primals[:2], perturbed(tangents[:2]), primals[2])

@@ -14,13 +14,14 @@ from jaxmle.core.family import Family
 from jaxmle.estimation.energies import (
     Energies,
     effective_draws,
+    followed,
     gain,
     log_mean,
     observed_or_data,
     statistics_now,
 )
 from jaxmle.estimation.local import LEAST_EFFICIENCY
-from jaxmle.sampling.chains import sample
+from jaxmle.sampling.chains import Draws, sample
 
 Build = Callable[[Any], tuple[Family, Array]]
 
@@ -90,41 +91,38 @@ def _train(
             raise InputError("build must return a family and its θ, as in `model.on(net), theta`.")
         return result[0], result[0].checked(jnp.asarray(result[1], float), "theta")
 
-    def advanced(key: Array, arrays: Any, states: Any) -> Any:
+    def advanced(key: Array, arrays: Any, states: Any) -> Draws:
         family, theta = built(arrays)
         interval = jnp.ceil(sweeps * family.sweep)
         burn_in = None if states is None else 0
         options = {"chains": chains, "draws": 1, "interval": interval, "burn_in": burn_in}
-        return sample(key, family, theta, states=states, **options).states
+        return sample(key, family, theta, states=states, **options)
 
-    def loss(states: Any, drawn: Energies | None, arrays: Any) -> tuple[Array, Energies]:
+    def loss(arrays: Any, draws: Draws, drawn: Energies | None) -> tuple[Array, Energies]:
+        """Relative to the parameters at which the states were `drawn`, by default these."""
         family, theta = built(arrays)
-        statistics = jax.vmap(partial(statistics_now, family))(states)
-        statistics *= jnp.where(jax.vmap(family.full)(states).any(), jnp.nan, 1)
+        if drawn is None:
+            statistics = jax.vmap(partial(followed, family))(draws.states, draws.statistics[:, 0])
+        else:
+            statistics = jax.vmap(partial(statistics_now, family))(draws.states)
         now = Energies.of(family, family.natural(theta), statistics, observed_or_data(family, None))
         weights = now.since(lax.stop_gradient(now) if drawn is None else drawn)
         value = family.penalty(theta) - family.observations * gain(log_mean(weights))
         # A line search may only go as far as these states speak for the model.
-        return value + jnp.where(
-            effective_draws(weights) < LEAST_EFFICIENCY * chains, jnp.inf, 0
-        ), now
+        strayed = effective_draws(weights) < LEAST_EFFICIENCY * chains
+        return value + jnp.where(strayed, jnp.inf, 0), now
 
     def step(carry: tuple[Any, Any, Any], key: Array) -> tuple[tuple[Any, Any, Any], Array]:
         arrays, memory, states = carry
-        states = advanced(key, arrays, states)
-        (value, now), gradient = jax.value_and_grad(loss, 2, has_aux=True)(states, None, arrays)
-        updates, memory = optimizer.update(
-            gradient,
-            memory,
-            arrays,
-            value=value,
-            grad=gradient,
-            value_fn=lambda arrays: loss(states, now, arrays)[0],
-        )
-        return (optax.apply_updates(arrays, updates), memory, states), gain(now.centred.mean(1))
+        draws = advanced(key, arrays, states)
+        (value, now), gradient = jax.value_and_grad(loss, has_aux=True)(arrays, draws, None)
+        search = {"value": value, "grad": gradient, "value_fn": lambda x: loss(x, draws, now)[0]}
+        updates, memory = optimizer.update(gradient, memory, arrays, **search)
+        arrays = optax.apply_updates(arrays, updates)
+        return (arrays, memory, draws.states), gain(now.centred.mean(1))
 
     keys = jax.random.split(key, steps + 1)
-    states = advanced(keys[0], arrays, None) if last.states is None else last.states
+    states = advanced(keys[0], arrays, None).states if last.states is None else last.states
     (arrays, memory, states), gaps = lax.scan(
         step, (arrays, last.optimizer_state, states), keys[1:]
     )

@@ -6,7 +6,7 @@ the sampler's fast loops. Reverse mode cannot pass through those, so the derivat
 sums over all nodes, which XLA drops for every term that is not being differentiated.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -17,8 +17,10 @@ from jax import Array, lax
 from jaxmle.core.tracing import along, perturbed
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side, Value
 from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
+from jaxmle.networks.samplers.birth_death import BirthDeath
 from jaxmle.networks.samplers.glauber import Glauber
 from jaxmle.networks.samplers.sampler import GraphState
+from jaxmle.networks.terms.custom import Custom
 from jaxmle.networks.terms.term import At, Term, evaluate
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 def recounted(family: "GraphFamily", state: GraphState) -> GraphState:
     """See `Family.recounted`."""
-    statistics = _statistics(family, state.settled().graph)
+    statistics = _statistics(family, state.settled())
     return state._replace(
         statistics=statistics, full=state.full | (state.ties > family.layout.ties)
     )
@@ -48,20 +50,22 @@ def _candidates(graph: Graph) -> tuple[Array, Array, Array]:
 
 
 @jax.jit
-def _replayed(family: "GraphFamily", graph: Graph) -> tuple[Array, ...]:
-    i, j, tied = _candidates(graph)
-    room = min(family.layout.ties, len(tied))
-    pairs = jnp.stack([i, j], axis=1)[jnp.flatnonzero(tied, size=room)]
-    count = jnp.minimum(tied.sum(dtype=jnp.int32), room)
+def _replayed(family: "GraphFamily", state: GraphState) -> tuple[Array, ...]:
+    if isinstance(family.sampler, BirthDeath):
+        pairs = state.memory.settled()
+    else:
+        i, j, tied = _candidates(state.graph)
+        pairs = jnp.stack([i, j], axis=1)[jnp.flatnonzero(tied, size=family.layout.ties)]
+    count = jnp.minimum(state.ties, len(pairs))
     # Glauber dynamics keep no list of ties, which would need room of its own.
     return replace(family, ties=pairs, tie_count=count, sampler=Glauber()).start().statistics
 
 
-_statistics = jax.custom_jvp(lambda family, graph: _replayed(family, graph))
+_statistics = jax.custom_jvp(lambda family, state: _replayed(family, state))
 
 
-def _derivative(primals: tuple["GraphFamily", Graph], tangents: Any) -> tuple[Any, Any]:
-    (family, graph), moving = primals, perturbed(tangents[0])
+def _derivative(primals: tuple["GraphFamily", GraphState], tangents: Any) -> tuple[Any, Any]:
+    family, graph, moving = primals[0], primals[1].graph, perturbed(tangents[0])
 
     def summed(point: tuple[Any, Array]) -> tuple[Array, ...]:
         return tuple(
@@ -72,30 +76,33 @@ def _derivative(primals: tuple["GraphFamily", Graph], tangents: Any) -> tuple[An
         )
 
     point = family.terms, jnp.asarray(family.empty, float)
-    return _statistics(family, graph), along(summed, point, (moving.terms, moving.empty))[1]
+    return _statistics(*primals), along(summed, point, (moving.terms, moving.empty))[1]
 
 
 _statistics.defjvp(_derivative, symbolic_zeros=True)
 
 
 def _sum_over_ties(term: Term, graph: Graph) -> Array:
-    def parts(term: Term, i: Array, j: Array, tied: Array) -> Any:
-        earlier = cast(Graph, _Earlier(graph, i, j))
-        change = evaluate([term], earlier, Dyad(i, j, jnp.int32(0)))[0].parts[0]
-        return [
-            At(part.statistic, jnp.where(tied, part.value, 0))
-            if isinstance(part, At)
-            else jnp.where(tied, part, 0) + jnp.zeros(term.size)
-            for part in change
-        ]
+    if isinstance(term, Custom) and term.nodes is not None:
+        adjacency = term.adjacency(graph)
+        return term.of(adjacency, *term.arrays) - term.of(0 * adjacency, *term.arrays)
 
-    total = jnp.zeros(term.size)
-    for part in jax.vmap(parts, (None, 0, 0, 0))(term, *_candidates(graph)):
-        total = (
-            total.at[part.statistic].add(part.value)
-            if isinstance(part, At)
-            else total + part.sum(0)
-        )
+    def change(i: Array, j: Array) -> Sequence[Array | At]:
+        earlier = cast(Graph, _Earlier(graph, i, j))
+        return evaluate([term], earlier, Dyad(i, j, jnp.int32(0)))[0].parts[0]
+
+    i, j, tied = _candidates(graph)
+    return total_change(jax.vmap(change)(i, j), tied, term.size)
+
+
+def total_change(parts: Sequence[Array | At], counted: Array, size: int) -> Array:
+    """The sum of a batch of changes in `size` statistics, over those that are `counted`."""
+    total = jnp.zeros(size)
+    for part in parts:
+        if isinstance(part, At):
+            total = total.at[part.statistic].add(jnp.where(counted, part.value, 0))
+        else:
+            total += jnp.where(counted, part.T, 0).sum(-1)
     return total
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from numbers import Integral
 
-import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -25,8 +24,7 @@ class Fixed(Transparent):
     (3, 2)
     """
 
-    values: Array
-    positions: tuple[int, ...] = eqx.field(static=True)
+    values: dict[int, Array]
 
     def __init__(self, model: Family, values: Mapping[int, ArrayLike]) -> None:
         size = model.parameters
@@ -38,18 +36,21 @@ class Fixed(Transparent):
                 f"Fixed needs distinct positions among the {size} parameters, counted from 0, that "
                 f"leave one free, but got {list(values)}."
             )
-        if any(map(jnp.ndim, values.values())):
+        if any(map(np.ndim, values.values())):
             raise InputError("Fixed needs one number for each position, as in {2: 0.5}.")
-        self.model, self.positions = model, tuple(known)
-        self.values = jnp.array(list(values.values()), float)
+        self.model = model
+        self.values = {
+            k: jnp.asarray(x, float) for k, x in zip(known, values.values(), strict=True)
+        }
 
     @property
     def _free(self) -> np.ndarray:
-        return np.delete(np.arange(self.model.parameters), self.positions)
+        return np.delete(np.arange(self.model.parameters), np.array(list(self.values), int))
 
     def whole(self, theta: Array) -> Array:
         """The θ of the `model`."""
-        return jnp.append(theta, self.values)[np.argsort([*self._free, *self.positions])]
+        given = jnp.array(list(self.values.values()))
+        return jnp.append(theta, given)[np.argsort([*self._free, *self.values])]
 
     @property
     def parameters(self) -> int:

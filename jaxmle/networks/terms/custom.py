@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.errors import InputError
+from jaxmle.core.tracing import is_traced
 from jaxmle.core.xla import Held, padded
 from jaxmle.networks.attributes import numbers_or_codes
 from jaxmle.networks.formula import source
@@ -46,15 +47,24 @@ class Custom(Term):
         if self.nodes is None:
             return [vector(self.function(graph, dyad, *self.arrays), self.count)]
         rows, columns = jnp.indices((self.nodes, self.nodes), jnp.int32)
-        adjacency = jax.vmap(jax.vmap(graph.has))(rows, columns).astype(float)
+        adjacency = self.adjacency(graph)
         cell = (rows == dyad.i) & (columns == dyad.j)
         cell = cell if graph.directed else cell | cell.T
 
         def statistic(tie: Array, *arrays: Array) -> Array:
-            return vector(self.function(jnp.where(cell, tie, adjacency), *arrays), self.count)
+            return self.of(jnp.where(cell, tie, adjacency), *arrays)
 
         on, off = (in_plain_loops(statistic, jnp.int32(tie), *self.arrays) for tie in (1, 0))
         return [on - off]
+
+    def adjacency(self, graph: Graph) -> Array:
+        """The matrix that the function takes, if it takes one."""
+        cells = jnp.indices((self.nodes or 0,) * 2, jnp.int32)
+        return jax.vmap(jax.vmap(graph.has))(*cells).astype(float)
+
+    def of(self, adjacency: Array, *arrays: Array) -> Array:
+        """The statistics of that matrix."""
+        return vector(self.function(adjacency, *arrays), self.count)
 
 
 def vector(result: Any, count: int) -> Array:
@@ -68,11 +78,16 @@ def vector(result: Any, count: int) -> Array:
     return values.reshape(count)
 
 
-def _empty_statistic(statistic: Any, nodes: int, arrays: Sequence[Any], count: int) -> np.ndarray:
+def _empty_statistic(statistic: Any, nodes: int, arrays: Sequence[Any], count: int) -> Held:
     """The statistics of the graph without ties, in float64, even inside the caller's `jit`."""
+
+    def value() -> Array:
+        return vector(statistic(jnp.zeros((nodes, nodes)), *map(jnp.asarray, arrays)), count)
+
+    if is_traced(arrays):
+        return value()
     with jax.ensure_compile_time_eval(), jax.enable_x64(True):
-        result = statistic(jnp.zeros((nodes, nodes)), *map(jnp.asarray, arrays))
-        return np.asarray(vector(result, count))
+        return np.asarray(value())
 
 
 def _several(value: Any) -> tuple[Any, ...]:
