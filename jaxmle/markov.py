@@ -159,7 +159,7 @@ def distribution(matrix: Any, start: Any, steps: Any) -> np.ndarray:
 
 
 def total_variation(first: Any, second: Any) -> Any:
-    """½ Σ |first − second| along the last axis: the largest gap in the chance of any event.
+    """½ Σ abs(first − second) along the last axis: the largest gap in the chance of any event.
 
     >>> float(total_variation([1, 0], [0.25, 0.75]))
     0.75

@@ -8,7 +8,7 @@ import numpy as np
 class Census(NamedTuple):
     """All states of a family, grouped by their statistics.
 
-    log Z(η) = log Σₖ exp(`log_counts`ₖ + η · `statistics`ₖ).
+    log Z(η) = log Σₖ exp(log_countsₖ + η · statisticsₖ).
 
     >>> coin = Census(np.array([[0], [1], [2]]), np.log([1, 2, 1]), observed=np.array([1]))
     """

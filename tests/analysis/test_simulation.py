@@ -113,5 +113,5 @@ def test_draws_from_a_passing_state_are_refused():
 
 
 def test_a_limit_that_coefficients_do_not_define_is_refused():
-    with pytest.raises(jm.InputError, match="inf for triangle.*its own `simulate`"):
+    with pytest.raises(jm.InputError, match=r"inf for triangle.*its own `simulate`"):
         jm.simulate(TRIANGLE, jm.Network([], size=6), [-np.inf, np.inf])
