@@ -251,7 +251,8 @@ def test_an_ising_model_from_its_file_to_new_answers():
     text = "id;sad;-tired;age\n" + "".join(f"p{i};{row};9\n" for i, row in enumerate(rows))
     Path("answers.csv").write_text(text)
     arguments = "answers.csv --ising --items sad,-tired --json"
-    coef = strict(printed(f"{arguments} --save fit.npz"))["coef"]
+    coef = strict(printed(f"{arguments} --save fit.npz --plot couplings.pdf"))["coef"]
+    assert Path("couplings.pdf").read_bytes().startswith(b"%PDF")
     assert coef["coupling.sad.-tired"] == pytest.approx(np.log(6))
     assert strict(printed(f"{arguments} --each"))["fits"]["answers"]["coef"] == coef
     drawn = table(printed("fit.npz --draws 1000", "simulate"))
@@ -290,14 +291,15 @@ def test_goodness_of_fit_and_simulated_networks():
     Path("ties.csv").write_text(
         Path("edges.csv").read_text().replace("\n", ",7\n").replace("t,7", "t,km")
     )
-    printed("ties.csv --formula edges --save fit.npz")
+    printed("ties.csv --formula edges --save fit.npz --plot fit.png")
     fit = jm.load("fit.npz")
     rows = table(printed("fit.npz --feature degree --seed 2 --csv --plot gof.png", "gof"))
     assert rows["mean"].tolist() == fit.gof(seed=2, features="degree")["degree"]["mean"].tolist()
     printed("fit.npz --seed 2 --output drawn.csv --plot drawn.png", "simulate")
     drawn = jm.read_network("drawn.csv", fit.data.labels)
     assert (drawn.ties.tolist(), drawn.weight_name) == (fit.simulate(seed=2)[0].ties.tolist(), None)
-    assert all(Path(f"{name}.png").read_bytes().startswith(b"\x89PNG") for name in ("gof", "drawn"))
+    for name in "fit", "gof", "drawn":
+        assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
     rows = table(printed("edges.csv --formula edges --coef=-1 --draws 99 --statistics", "simulate"))
     assert rows["edges"].mean() == pytest.approx(561 / (1 + np.e), abs=5)
 

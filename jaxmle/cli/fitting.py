@@ -12,7 +12,7 @@ import jaxmle as jm
 from jaxmle.cli.inputs import DataOptions, ModelOptions
 from jaxmle.cli.messages import EXIT_STATUS, plain_messages, say
 from jaxmle.cli.options import MaxTime, Seed, flag, option
-from jaxmle.cli.output import Output, table_of
+from jaxmle.cli.output import Output, check_picture, save_picture, table_of
 from jaxmle.core.errors import InputError
 
 ESTIMATES = ("coef", "stderr", "mc_stderr")
@@ -53,6 +53,9 @@ def fit(
     save: Annotated[
         Path | None, option("FILE", "Keep the fit, for gof, simulate and compare.")
     ] = None,
+    plot: Annotated[
+        Path | None, option("FILE", "Draw the network beside simulated ones, or the couplings.")
+    ] = None,
     checkpoint: Annotated[
         Path | None, option("FILE", "Keep a batch's fits as they end, and go on from them.")
     ] = None,
@@ -74,19 +77,22 @@ def fit(
     """
     options: dict[str, Any] = {"seed": seed, "precision": precision, "max_time": max_time}
     with plain_messages(out.as_json):
-        out.check([*paths, batch.subjects, *data.files], save, checkpoint)
+        out.check([*paths, batch.subjects, *data.files], save, plot, checkpoint)
+        check_picture(plot)
         chosen = model.model()
         if batch.applies(paths) or checkpoint:
-            if save:
-                raise InputError("--save keeps one fit. For a batch, use --checkpoint or --output.")
+            if save or plot:
+                raise InputError("--save and --plot are for one fit. A batch has --checkpoint.")
             datasets = data.read_batch(paths, batch.subjects, model, out.as_json)
             fits = jm.fit_each(chosen, datasets, checkpoint=checkpoint, **options)
             status = _write_batch(fits, datasets.subjects, out)
         else:
             result = jm.fit(chosen, data.read(paths[0], model, out.as_json), **options)
-            out.write([result.summary()], frame_of(result), record_of(result))
             if save:
                 result.save(save)
+            if plot:
+                save_picture(result.plot_network() if model.ising else result.plot_networks(), plot)
+            out.write([result.summary()], frame_of(result), record_of(result))
             status = result.status
     if status == "incomplete" or (strict and status == "boundary"):
         raise typer.Exit(EXIT_STATUS[status])

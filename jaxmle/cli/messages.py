@@ -25,15 +25,19 @@ _PHRASES = {
     "header=False": "--no-header",
     "by read_network with": "with",
     "by read_networks": "with --each",
+    "network.threshold(0)": "--threshold 0",
+    "give the ERGM a reference=": "pass --reference",
+    "with combine='sum'": "with --combine sum",
+    "with weight=": "with --weight",
 }
 
 
 def with_flags(message: str, arguments: Sequence[str]) -> str:
     """A message of the library's, with options where it names these Python arguments."""
-    if not arguments:
-        return message
     for phrase, replacement in _PHRASES.items():
         message = message.replace(phrase, replacement)
+    if not arguments:
+        return message
 
     def flag(match: re.Match[str]) -> str:
         name, value = match[1].replace("_", "-"), match[2]

@@ -249,6 +249,8 @@ def _rows(known: np.ndarray, labels: list[str]) -> np.ndarray:
 
 def _report_lost_isolates(networks: Batch) -> None:
     """An edge list cannot name a node without ties, which changes the number of dyads."""
+    if any(x.attributes or len(np.unique(x.ties)) < x.size for x in networks.values()):
+        return  # these came with their nodes
     everyone = set().union(*(network.labels.tolist() for network in networks.values()))
     short = [label for label, network in networks.items() if network.size < len(everyone)]
     if short and 2 * min(network.size for network in networks.values()) > len(everyone):

@@ -67,11 +67,14 @@ def _network(network: dict[str, Any], name: str) -> Listed:
 
 
 def _covariates(facts: dict[str, Any], listed: Listed) -> dict[str, np.ndarray]:
-    """The matrices among a network's own attributes, which statnet's edgecov takes by position."""
+    """The matrices and networks among its own attributes, which edgecov takes by position."""
     bare = replace(listed, pairs=listed.pairs[:0], values={}).network()
     covariates = {}
     for name, value in facts.items():
-        if getattr(value, "ndim", 0) == 2 or isinstance(value, dict):
+        value = _converted(value, listed.name)
+        if isinstance(value, Listed):
+            value = value.network().to_sparse()
+        if getattr(value, "ndim", 0) == 2:
             try:
                 covariates[name] = bare.covariate(getattr(value, "values", value))
             except InputError:
