@@ -52,7 +52,8 @@ def _candidates(graph: Graph) -> tuple[Array, Array, Array]:
 @jax.jit
 def _replayed(family: "GraphFamily", state: GraphState) -> tuple[Array, ...]:
     if isinstance(family.sampler, BirthDeath):
-        pairs = state.memory.settled()
+        queue = state.memory.settled()
+        pairs = jnp.roll(queue.ring.pairs, -queue.front, 0)
     else:
         i, j, tied = _candidates(state.graph)
         pairs = jnp.stack([i, j], axis=1)[jnp.flatnonzero(tied, size=family.layout.ties)]
