@@ -56,14 +56,15 @@ def maximum_likelihood(statistics: np.ndarray, observed: np.ndarray) -> tuple[np
 class Unindexed(Layout):
     """Neighbour lists as very large graphs have them."""
 
-    def empty(self):
-        return replace(super().empty(), index=None)
+    def empty(self, *ties):
+        return replace(super().empty(*ties), index=None)
 
 
 def stored(family, storage: str, width: int = 32):
-    """The family with its graph as "bits", "lists" or "bare lists"."""
+    """The family with its graph as "bits", "lists", "ragged lists" or "bare lists"."""
     kind = Unindexed if storage == "bare lists" else Layout
     fields = vars(family.layout) | {"width": None if storage == "bits" else width}
+    fields["spare"] = 7 if storage == "ragged lists" else None
     return replace(family, layout=kind(**fields))
 
 

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 SOURCES = 512
+MOST_EXACT = 4096
+"""With more nodes, a large component's counts are estimated from `SOURCES` random sources."""
 BATCH = 2**14
 """Nodes that are searched together: few enough to stay in the processor's cache."""
 
@@ -23,7 +25,7 @@ def distance_counts(graphs: Sequence[np.ndarray], nodes: int, directed: bool) ->
     [[2, 1]]
     """
     each = max(BATCH // nodes, 1)
-    parts = [_search(graphs[k : k + each], nodes, directed) for k in range(0, len(graphs), each)]
+    parts = [_search(graphs[k : k + each], nodes, directed, k) for k in range(0, len(graphs), each)]
     longest = max(part.shape[1] for part in parts)
     counts = np.concatenate(
         [np.pad(part, ((0, 0), (0, longest - part.shape[1]))) for part in parts]
@@ -31,7 +33,7 @@ def distance_counts(graphs: Sequence[np.ndarray], nodes: int, directed: bool) ->
     return counts // (1 if directed else 2)
 
 
-def _search(graphs: Sequence[np.ndarray], nodes: int, directed: bool) -> np.ndarray:
+def _search(graphs: Sequence[np.ndarray], nodes: int, directed: bool, seed: int) -> np.ndarray:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
@@ -42,14 +44,17 @@ def _search(graphs: Sequence[np.ndarray], nodes: int, directed: bool) -> np.ndar
     size = np.bincount(component)[component]
 
     # With large components first, those that still have sources left are always a prefix.
-    order = np.lexsort((component, -size))
+    sampled = nodes > MOST_EXACT
+    order = np.lexsort((np.random.default_rng(seed).permutation(len(size)), component, -size))
     matrix, size, owner = matrix[order][:, order], size[order], order // nodes
     first = np.flatnonzero(np.diff(component[order], prepend=-1))
     rank = np.arange(len(order)) - np.repeat(first, size[first])
     bands = _bands(matrix.indptr, matrix.indices)
 
+    weight = np.maximum(size / SOURCES, 1) if sampled else np.ones(len(size))
+
     totals: list[np.ndarray] = []
-    for low in range(0, size[0] if size[0] > 1 else 0, SOURCES):
+    for low in range(0, (size[0] > 1) * (1 if sampled else size[0]), SOURCES):
         active, words = int((size > max(low, 1)).sum()), -(-min(size[0] - low, SOURCES) // 64)
         sources = np.flatnonzero((low <= rank[:active]) & (rank[:active] < low + SOURCES))
         word, bit = np.divmod(rank[sources] - low, 64)
@@ -67,8 +72,8 @@ def _search(graphs: Sequence[np.ndarray], nodes: int, directed: bool) -> np.ndar
             if not found.any():
                 break
             totals += [np.zeros(len(graphs))] * (distance == len(totals))
-            totals[distance] += np.bincount(owner[:active], found, len(graphs))
-    return np.array(totals, np.int64).reshape(-1, len(graphs)).T
+            totals[distance] += np.bincount(owner[:active], found * weight[:active], len(graphs))
+    return np.rint(totals).astype(np.int64).reshape(-1, len(graphs)).T
 
 
 def _bands(starts: np.ndarray, heads: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -126,7 +126,8 @@ class GraphFamily(Family):
         return log_odds
 
     def start(self) -> GraphState:
-        return _replay(self)._replace(memory=self.sampler.memory(self))
+        graph = self.layout.empty(self.ties, self.tie_count)
+        return _replay(self, graph)._replace(memory=self.sampler.memory(self))
 
     def statistics(self, state: GraphState) -> Array:
         return jnp.concatenate(state.statistics)
@@ -183,7 +184,7 @@ class GraphFamily(Family):
 
 
 @native
-def _replay(family: GraphFamily) -> GraphState:
+def _replay(family: GraphFamily, graph: Graph) -> GraphState:
     """Add the data's ties one by one to an empty graph, summing their changes."""
 
     def add(index: Array, state: GraphState) -> GraphState:
@@ -193,7 +194,6 @@ def _replay(family: GraphFamily) -> GraphState:
 
     zero = jnp.int32(0)
     statistics = family.split(jnp.asarray(family.empty, float))
-    graph = family.layout.empty()
     nothing = graph.toggle(zero, zero, zero)
     state = GraphState(graph, nothing, statistics, zero, jnp.asarray(False), None)
     return repeat(family.tie_count, add, state).settled()

@@ -11,7 +11,7 @@ from jax import Array
 from jaxmle.core.family import Model
 from jaxmle.core.xla import bucket
 from jaxmle.networks.family import GraphFamily
-from jaxmle.networks.graphs.bit_rows import BitRows
+from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
 from jaxmle.networks.network import Network
 from jaxmle.networks.samplers.glauber import Glauber
 from jaxmle.networks.samplers.sampler import GraphState
@@ -26,13 +26,17 @@ def ties_of(states: GraphState) -> list[np.ndarray]:
             array[np.arange(len(array)), *map(np.asarray, write.position)] = write.value
     outgoing = slice(None, None, 1 + directed)
     found = []
-    for row, degree in zip(rows[:, outgoing], lengths[:, outgoing], strict=True):
+    for chain, degree in enumerate(lengths[:, outgoing]):
         tails = np.repeat(np.arange(len(degree)), degree)
-        if isinstance(graph, BitRows):
+        if isinstance(graph, NeighbourLists):
+            starts = np.arange(lengths.shape[1]) * graph.width
+            starts = starts if graph.starts is None else np.asarray(graph.starts)[chain, :-1]
+            shifts = starts[outgoing] - (np.cumsum(degree) - degree)
+            heads = rows[chain, np.arange(len(tails)) + shifts[tails]]
+        else:
+            row = rows[chain, outgoing]
             bits = np.unpackbits(row[row != 0].view(np.uint8), bitorder="little").nonzero()[0]
             heads = 32 * row.nonzero()[1][bits >> 5] + (bits & 31)
-        else:
-            heads = row[tails, np.arange(len(tails)) - (np.cumsum(degree) - degree)[tails]]
         pairs = np.stack([tails, heads], axis=1).astype(np.int32)
         found.append(pairs if directed else pairs[tails < heads])
     return found

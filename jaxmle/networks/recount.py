@@ -39,10 +39,9 @@ def _candidates(graph: Graph) -> tuple[Array, Array, Array]:
     """Pairs of nodes among which is each tie once, and a mask of those ties."""
     nodes = graph.spare + 1
     if isinstance(graph, NeighbourLists):
-        outgoing = slice(None, None, 1 + graph.directed)
-        j = graph.rows[outgoing]
-        i, slot = jnp.indices(j.shape, jnp.int32)
-        tied = slot < graph.degrees[outgoing, None]
+        row, tied = graph.slots()
+        i, incoming = jnp.divmod(row, 1 + graph.directed)
+        j, tied = graph.rows, tied & (incoming == 0)
     else:
         i, j = jnp.indices((nodes, nodes), jnp.int32)
         tied = jax.vmap(jax.vmap(graph.has))(i, j) == 1

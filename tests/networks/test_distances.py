@@ -22,3 +22,14 @@ def test_counts_agree_with_networkx(nodes, directed):
 
 def test_a_large_sparse_graph_needs_no_table_of_pairs():
     assert distance_counts([np.array([[0, 69_999]])], 70_000, False).tolist() == [[1]]
+
+
+def test_a_large_component_is_estimated_and_small_ones_are_counted():
+    ring = np.arange(5000)
+    ties = np.concatenate(
+        [np.c_[ring, (ring + step) % 5000] for step in (1, 70)] + [[[5000, 5001]]]
+    )
+    lengths = nx.single_source_shortest_path_length(nx.Graph(ties.tolist()), 0)
+    expected = np.bincount(list(lengths.values()))[1:] * 2500  # all nodes of the ring are alike
+    expected[0] += 1
+    np.testing.assert_allclose(distance_counts([ties], 5002, False)[0], expected, atol=1)

@@ -5,6 +5,7 @@ from itertools import product
 
 import jax
 import jax.numpy as jnp
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -12,6 +13,7 @@ import jaxmle as jm
 from jaxmle.networks.graphs.bit_rows import BitRows
 from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
+from jaxmle.networks.reading import ties_of
 
 SPREAD = np.array([0, 5, 30, 31, 32, 63, 64, 70, 95], np.int32)
 PACKED = np.array([0, 1, 2, 7, 15, 16, 17, 30, 31], np.int32)
@@ -20,6 +22,12 @@ KINDS = {
     "two words": (lambda directed: BitRows.empty(64, directed), 2 * PACKED + 1),
     "three words": (lambda directed: BitRows.empty(96, directed), SPREAD),
     "lists": (lambda directed: NeighbourLists.empty(96, directed, 8), SPREAD),
+    "ragged lists": (
+        lambda directed: NeighbourLists.empty(
+            96, directed, 12, 8 + jnp.arange(96 * (1 + directed)) % 5, 2400
+        ),
+        SPREAD,
+    ),
     "bare lists": (
         lambda directed: replace(NeighbourLists.empty(96, directed, 8), index=None),
         SPREAD,
@@ -28,7 +36,7 @@ KINDS = {
 COUNT = len(SPREAD)
 WORDS = ((np.arange(840) + 0.5) / 840 * 2**32).astype(np.uint32)
 """Evenly spread, and divisible among any number of candidates up to 8."""
-QUICK = [("one word", False), ("three words", True), ("lists", False), ("bare lists", True)]
+QUICK = [("one word", False), ("three words", True), ("ragged lists", False), ("bare lists", True)]
 
 
 @pytest.fixture(
@@ -140,6 +148,26 @@ def test_pick_is_uniform_over_the_neighbours_but_the_one_skipped(history):
     candidates = np.where(candidates.any(-1, keepdims=True), candidates, np.eye(COUNT))
     expected = len(WORDS) * candidates / candidates.sum(-1, keepdims=True)
     np.testing.assert_array_equal(asked(history, question), expected)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_hub_costs_only_its_own_room(directed):
+    nodes, random = 3000, np.random.default_rng(0)
+    spokes = [(k, 0) for k in range(1, 600)] + [(k, k + 1) for k in range(1, nodes - 1)]
+    order = random.permutation(nodes)
+    net = jm.Network(order[spokes], size=nodes, directed=directed)
+    model = jm.ERGM("edges + triangle")
+    family = model.on(net)
+    family = replace(family, layout=replace(family.layout, width=1536, spare=32))
+    draws = jm.sample(
+        jax.random.key(0), family, [-7.0, 0.5], chains=1, draws=1, burn_in=0, interval=2000
+    )
+    assert draws.states.graph.rows.size < 100 * nodes
+    drawn = nx.DiGraph(ties_of(draws.states)[0].tolist())
+    assert max(degree for _, degree in drawn.degree) > 100
+    a = nx.to_scipy_sparse_array(drawn)
+    triangles = (a @ a * a).sum() + (a @ a * a.T).sum() / 3
+    assert draws.statistics.ravel().tolist() == [len(drawn.edges), triangles]
 
 
 def test_a_list_has_room_until_either_end_is_full():

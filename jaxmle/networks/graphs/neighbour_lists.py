@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -29,22 +30,47 @@ MOST_INDEXED = 8192
 
 
 class NeighbourLists(Graph):
-    """Row r holds the first `degrees[r]` nodes of `rows[r]`, in no order."""
+    """Row r is `degrees[r]` nodes in no order, from position `start(r)` of `rows`."""
 
     index: Array | None
     """Bit j % 32 of `index[i, j // 32]` says whether there is a tie i → j."""
+    starts: Array | None
+    """Where each row's room begins, and the last one's ends. Without it each has `width`."""
+    width: int = eqx.field(static=True)
+    """The room of the longest row."""
 
     @staticmethod
-    def empty(nodes: int, directed: bool, width: int) -> "NeighbourLists":
+    def empty(
+        nodes: int, directed: bool, width: int, room: Array | None = None, total: int = 0
+    ) -> "NeighbourLists":
+        """With `room` for each row, which comes to at most `total`, hubs cost only their own."""
         rows = nodes * (1 + directed)
         index = jnp.zeros((nodes, nodes // 32), jnp.uint32) if nodes <= MOST_INDEXED else None
-        return NeighbourLists(
-            jnp.zeros((rows, width), jnp.int32), jnp.zeros(rows, jnp.int32), directed, index
-        )
+        starts = None
+        if room is not None:
+            starts = jnp.cumulative_sum(room, dtype=jnp.int32, include_initial=True)
+        slots = jnp.zeros(rows * width if room is None else total + 1, jnp.int32)
+        return NeighbourLists(slots, jnp.zeros(rows, jnp.int32), directed, index, starts, width)
+
+    def _start(self, row: Array) -> Array:
+        return row * self.width if self.starts is None else get(self.starts, row)
+
+    def _reader(self, row: Array) -> Callable[[Array], Array]:
+        """The node at each position of a row."""
+        start = self._start(row)
+        return lambda at: get(self.rows, start + at)
 
     def _find(self, row: Array, wanted: Callable[[Array], Array], at: Array, end: Array) -> Array:
         """The first position in [at, end) of a row that holds a wanted node, or `end`."""
-        return find(lambda at: wanted(get(self.rows, row, at)), at, end, self.rows.shape[1])
+        node = self._reader(row)
+        return find(lambda at: wanted(node(at)), at, end, self.width)
+
+    def slots(self) -> tuple[Array, Array]:
+        """For each entry of `rows`, its row and whether it holds a neighbour."""
+        starts = jax.vmap(self._start)(jnp.arange(len(self.degrees), dtype=jnp.int32))
+        position = jnp.arange(len(self.rows), dtype=jnp.int32)
+        row = jnp.searchsorted(starts, position, side="right").astype(jnp.int32) - 1
+        return row, position - starts[row] < self.degrees[row]
 
     def has(self, i: Array, j: Array) -> Array:
         if self.index is not None:
@@ -100,11 +126,9 @@ class NeighbourLists(Graph):
     def _sum_row(self, row: Array, function: Callable[[Array], Value]) -> Value:
         if in_lockstep():
             return self._sum_wanted(row, lambda k: jnp.asarray(True), function)
-        function, zero = zero_of(function)
+        (function, zero), node = zero_of(function), self._reader(row)
         return repeat(
-            get(self.degrees, row),
-            lambda at, total: plus(total, function(get(self.rows, row, at))),
-            zero,
+            get(self.degrees, row), lambda at, total: plus(total, function(node(at))), zero
         )
 
     def _sum_wanted(
@@ -114,16 +138,16 @@ class NeighbourLists(Graph):
         function: Callable[[Array], Value],
         merge: Merge = plus,
     ) -> Value:
-        end = get(self.degrees, row)
+        end, node = get(self.degrees, row), self._reader(row)
         if in_lockstep():
-            nodes = get(self.rows, row)
+            nodes = jax.vmap(node)(jnp.arange(self.width, dtype=jnp.int32))
             listed = jnp.arange(len(nodes)) < end
             return masked_sum(function, nodes, listed & jax.vmap(wanted)(nodes), merge)
         function, zero = zero_of(function)
 
         def visit(carry: tuple[Array, Any]) -> tuple[Array, Any]:
             at, total = carry
-            total = merge(total, function(get(self.rows, row, at)))
+            total = merge(total, function(node(at)))
             return self._find(row, wanted, at + 1, end), total
 
         first = self._find(row, wanted, jnp.int32(0), end)
@@ -151,9 +175,9 @@ class NeighbourLists(Graph):
 
     def pick(self, i: Array, side: Array, word: Array, skip: Array, other: Array) -> Array:
         row = self._row(i, side)
-        candidates = get(self.degrees, row) - skip
-        k = get(self.rows, row, below(word, candidates))
-        k = jnp.where((skip == 1) & (k == other), get(self.rows, row, candidates), k)
+        candidates, node = get(self.degrees, row) - skip, self._reader(row)
+        k = node(below(word, candidates))
+        k = jnp.where((skip == 1) & (k == other), node(candidates), k)
         return jnp.where(candidates > 0, k, other)
 
     def _entry(self, row: Array, k: Array, sign: Array) -> Write:
@@ -161,8 +185,8 @@ class NeighbourLists(Graph):
         degree = get(self.degrees, row)
         found = self._find(row, lambda node: node == k, jnp.int32(0), degree * (sign < 0))
         at = jnp.where(sign > 0, degree, found)
-        kept = get(self.rows, row, jnp.where(sign < 0, degree - 1, 0))
-        return Write(jnp.where(sign > 0, k, kept), (row, at))
+        kept = self._reader(row)(jnp.where(sign < 0, degree - 1, 0))
+        return Write(jnp.where(sign > 0, k, kept), (self._start(row) + at,))
 
     def toggle(self, i: Array, j: Array, sign: Array) -> Toggle:
         toggle = super().toggle(i, j, sign)
@@ -176,4 +200,10 @@ class NeighbourLists(Graph):
         return graph if self.index is None else replace(graph, index=written(self.index, toggle[2]))
 
     def has_room(self, i: Array, j: Array) -> Array:
-        return jnp.maximum(self.degree(i, Side.OUT), self.degree(j, Side.IN)) < self.rows.shape[1]
+        if self.starts is None:
+            return jnp.maximum(self.degree(i, Side.OUT), self.degree(j, Side.IN)) < self.width
+        first, second = (
+            self._start(row) + get(self.degrees, row) < self._start(row + 1)
+            for row in (self._row(i, Side.OUT), self._row(j, Side.IN))
+        )
+        return first & second
