@@ -1,6 +1,7 @@
 """The terms of ERGMs as Python functions, which `+` joins into a formula.
 
-They take the arguments that docs/terms.md lists, with _ for R's dot, `from_` and `lambda_`.
+They take the arguments that docs/terms.md and docs/valued.md list, with _ for R's dot, `from_` and
+`lambda_`.
 
 >>> import jaxmle as jm
 >>> jm.ERGM(jm.terms.edges() + jm.terms.degree([1, 2]) + jm.terms.nodecov("~age/10"))
@@ -9,7 +10,8 @@ ERGM("edges + degree(c(1, 2)) + nodecov(~age/10)")
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.parser import parse, parse_expression
 from jaxmle.networks.terms.catalogue import CATALOGUE
 from jaxmle.networks.terms.checking import check
+from jaxmle.networks.valued.terms import VALUED, is_valued, without_form
 
 
 def _plain(value: Any) -> Any:
@@ -31,26 +34,31 @@ def _plain(value: Any) -> Any:
 
 
 def _function(name: str) -> Callable[..., Formula]:
-    entry = CATALOGUE[name]
+    entry = CATALOGUE.get(name) or VALUED[name]
+    valued = partial(VALUED[name].construct, None) if name in VALUED else None
+    construct = entry.construct if name in CATALOGUE or valued is None else valued
 
     def term(*args: Any, **kwargs: Any) -> Formula:
         if name == "offset" and args and isinstance(args[0], str):
             args = (parse(args[0]), *args[1:])
         call = Call(name, _plain(args), {key: _plain(value) for key, value in kwargs.items()})
         try:
-            match_arguments(call, entry.construct)
+            if valued and is_valued(call):
+                match_arguments(call, valued)
+            else:
+                match_arguments(cast(Call, without_form(call)), construct)
         except InputError as error:
             raise InputError(f"{call}: {error}") from None
         return Formula((call,))
 
     term.__name__ = term.__qualname__ = name.replace(".", "_")
     term.__doc__ = entry.description
-    parameters = list(inspect.signature(entry.construct).parameters.values())[1:]
+    parameters = list(inspect.signature(construct).parameters.values())[1:]
     vars(term)["__signature__"] = inspect.Signature(parameters, return_annotation=Formula)
     return term
 
 
-_FUNCTIONS = {function.__name__: function for function in map(_function, CATALOGUE)}
+_FUNCTIONS = {function.__name__: function for function in map(_function, CATALOGUE | VALUED)}
 __all__ = ["Side", "check"]
 __all__ += _FUNCTIONS
 

@@ -74,11 +74,17 @@ def solved(family: ValuedFamily, model: Submodel) -> Supremum | None:
             break
         top *= 4
     if unbounded:
-        at = ", ".join(f"{x} = {y:.3g}" for x, y in zip(model.names[:6], found.theta, strict=False))
         raise DegenerateError(
-            f"the model is degenerate: the data draw it toward {at}, which has no distribution."
+            f"the model is degenerate: the data draw it toward {stated(model.names, found.theta)}, "
+            "which has no distribution."
         )
     return None
+
+
+def stated(names: Sequence[str], theta: np.ndarray) -> str:
+    """The first few coefficients, for a message."""
+    pairs = [f"{name} = {value:.3g}" for name, value in zip(names, theta, strict=True)]
+    return ", ".join(pairs[:6]) + ", ..." * (len(pairs) > 6)
 
 
 def _maximum(likelihood: Any, model: Submodel) -> Supremum:

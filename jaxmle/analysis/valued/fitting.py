@@ -8,13 +8,15 @@ from jaxmle.analysis import exact, sampled
 from jaxmle.analysis.driver import Run
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Outcome
-from jaxmle.analysis.valued.exact import Submodel, proper, solved
+from jaxmle.analysis.valued.exact import Submodel, proper, solved, stated
 from jaxmle.core.errors import DegenerateError, InputError
-from jaxmle.core.family import Problem
+from jaxmle.core.family import Problem, observed_statistics
 from jaxmle.estimation.local import Estimate
 from jaxmle.networks.ergm import ERGM
+from jaxmle.networks.valued.counts import CountFamily
 from jaxmle.networks.valued.family import ValuedFamily
 from jaxmle.networks.valued.hurdle import LogWeights
+from jaxmle.networks.valued.tables import outweighing
 
 
 def parts(model: ERGM, problem: Problem) -> tuple[Problem, Problem]:
@@ -46,6 +48,7 @@ def estimate(
         if found is None:
             found = sampled.estimate(part, seed, precision, start, optimizer, deadline, progress)
             check_proper(part, found.estimate.theta)
+            _check_complete(part, found)
         return found
 
     if not problem.family.parameters:
@@ -90,11 +93,24 @@ def check_proper(problem: Problem, theta: np.ndarray) -> None:
     """Raise a `DegenerateError` if a valued model is shown to have no distribution at θ."""
     family = problem.family
     if isinstance(family, ValuedFamily) and not proper(family, exact.natural(family, theta)[0]):
-        pairs = list(zip(problem.parameter_names, theta, strict=True))
-        at = ", ".join(f"{name} = {value:.3g}" for name, value in pairs[:6])
         raise DegenerateError(
-            f"there is no such distribution: at {at}{', ...' * (len(pairs) > 6)}, ever larger "
-            f"weights do not grow less likely. {problem.advice}"
+            f"there is no such distribution: at {stated(problem.parameter_names, theta)}, ever "
+            f"larger weights do not grow less likely. {problem.advice}"
+        )
+
+
+def _check_complete(problem: Problem, found: Outcome) -> None:
+    """Raise a `DegenerateError` if a complete network, which no chain reaches, has the mass."""
+    family, theta = problem.family, found.estimate.theta
+    if not isinstance(family, CountFamily) or family.separable or found.runaway.any():
+        return
+    eta = exact.natural(family, theta)[0]
+    weight = outweighing(family, eta, observed_statistics(family))
+    if weight is not None:
+        raise DegenerateError(
+            f"the model is degenerate: at {stated(problem.parameter_names, theta)}, chains stay "
+            "near the data for a while, but nearly all the mass is on networks in which every "
+            f"pair of nodes has a weight of about {weight:,.0f}. {problem.advice}"
         )
 
 

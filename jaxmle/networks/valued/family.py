@@ -19,6 +19,7 @@ from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.terms.term import Change
 from jaxmle.networks.valued.engines import Move, Separable, ValuedTerm, Weighted
 from jaxmle.networks.valued.growth import Growth
+from jaxmle.networks.valued.recount import recounted
 from jaxmle.networks.valued.references import Reference
 from jaxmle.sampling.bits import uniform
 
@@ -110,6 +111,9 @@ class ValuedFamily(Family):
     def statistics(self, state: ValuedState) -> Array:
         """NaN once the chain is well past where an estimator would have stopped it."""
         return jnp.where(state.astray > 2 * self.sweep, jnp.nan, jnp.concatenate(state.statistics))
+
+    def recounted(self, state: ValuedState) -> ValuedState:
+        return recounted(self, state)
 
     def escaped(self, state: ValuedState) -> Array:
         # Not at once, because the pushes that probe an estimate must get somewhere first.

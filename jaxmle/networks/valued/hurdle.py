@@ -85,6 +85,12 @@ class Hurdle(Family):
         parts = self.presence.statistics(state[0]), self.weights.statistics(state[1])
         return jnp.concatenate(parts)
 
+    def recounted(self, state: tuple[Any, Any]) -> tuple[Any, Any]:
+        return self.presence.recounted(state[0]), self.weights.recounted(state[1])
+
+    def log_base(self, statistics: Array) -> Array:
+        return self.presence.log_base(statistics[: -len(self.weights.empty)])
+
     def tune(self, eta: Array) -> tuple[Any, Any]:
         first, second = jnp.split(eta, [len(eta) - len(self.weights.empty)])
         return self.presence.tune(first), self.weights.tune(second)

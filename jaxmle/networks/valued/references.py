@@ -18,7 +18,7 @@ Order = tuple[float, int]
 """How a function grows with t: as t to the first power times log t to the second."""
 LINEAR, FACTORIAL, SQUARE = (1.0, 0), (1.0, 1), (2.0, 0)
 
-_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(32)])
+_LOG_FACTORIALS = [math.lgamma(k + 1) for k in range(32)]
 
 
 def log_factorial(y: Any) -> Array:

@@ -14,7 +14,9 @@ from jaxmle.sampling.bits import below
 
 BINS, TICKETS = 200, 4096
 _SHIFTS = np.maximum(np.arange(BINS) // 8 - 1, 0)
-WIDTHS, LOWEST = 2.0**_SHIFTS, (np.arange(BINS) - 8 * _SHIFTS) * 2.0**_SHIFTS
+# In float32, which holds them exactly: JAX mixes up a float64 constant's types between precisions.
+WIDTHS = (2**_SHIFTS).astype(np.float32)
+LOWEST = (np.arange(BINS) - 8 * _SHIFTS).astype(np.float32) * WIDTHS
 
 
 def bin_of(size: Array) -> Array:

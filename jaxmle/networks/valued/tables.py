@@ -13,6 +13,7 @@ from jaxmle.networks.samplers.births import Classes
 from jaxmle.networks.valued.counts import CountFamily
 from jaxmle.networks.valued.engines import Separable
 from jaxmle.networks.valued.family import ValuedFamily
+from jaxmle.networks.valued.sizes import LOWEST
 
 MOST_CLASSES = 1500
 
@@ -86,3 +87,34 @@ def _shapes(family: ValuedFamily, y: Array) -> tuple[Array, Array]:
 def shapes(family: ValuedFamily, y: np.ndarray) -> list[np.ndarray]:
     """At each of these values: a row with the shape of each statistic, and log h."""
     return [np.asarray(x)[..., : len(y)] for x in _shapes(family, padded(1.0 * y, least=1024))]
+
+
+def outweighing(family: CountFamily, eta: np.ndarray, observed: np.ndarray) -> float | None:
+    """A weight at which the complete network is more likely than all networks like the data.
+
+    Those are at most as many as the ways to deal out weights of the data's sizes among the dyads.
+    """
+    table = design(family, np.array([isinstance(term, Separable) for term in family.terms]))
+    if table is None:
+        return None
+    dyads, sizes = table.dyads.sum(), np.abs(table.weights)
+    y = LOWEST[
+        (max(family.reference.bounds[0], 1) <= LOWEST) & (family.reference.bounds[1] > LOWEST)
+    ]
+    y = np.append(y, min(family.reference.bounds[1], 2**27))
+    shape, log_weight = shapes(family, y)
+    totals = np.bincount(
+        table.columns.ravel(), (table.values * table.dyads[:, None]).ravel(), len(eta)
+    )
+    statistics, first = totals[:, None] * shape, 0
+    for term, growth in zip(family.terms, family.growths, strict=False):
+        if not isinstance(term, Separable):
+            statistics[first] = sum(rates[-1] * y**power for (power, _), rates in growth.items())
+        first += term.size
+    own = shapes(family, table.weights)[1].sum()  # h(0) is 1
+    gain = eta @ (statistics - observed[:, None]) + dyads * log_weight - own
+    # No distribution on the counts has more entropy than a geometric one with the same mean.
+    density, mean = (len(sizes) + 0.5) / (dyads + 1), (sizes.sum() + 1) / (len(sizes) + 0.5)
+    each = np.log(mean) + 1 + np.log(2) * (family.reference.bounds[0] < 0)
+    entropy = dyads * (density * (each - np.log(density)) - (1 - density) * np.log1p(-density))
+    return float(y[gain.argmax()]) if gain.max() > entropy + 10 else None
