@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow lint docs benchmark
 
 demo: $(VENV)/installed
 	@$(BIN)/python -c "import jaxmle as jm, networkx as nx; \
@@ -21,6 +21,9 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/installed-docs
+	$(BIN)/python -m sphinx --fail-on-warning --quiet docs build/docs
 
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python -m benchmarks.fits $(ARGS)

@@ -45,7 +45,7 @@ def read_networks(
     A network's label is the part of its path that tells it from the others, without the suffix.
 
     Args:
-        paths: A folder, a pattern such as "study/*/edges.csv", a list of files, or one file that
+        paths: A folder, a pattern such as ``study/*/edges.csv``, a list of files, or one file that
             holds several networks: sheets, variables, an R list or a stack of matrices.
         subjects: A table with a row for each subject. Its column of ids holds the labels, or a
             whole part of each, as sub-01 is of sub-01_dti. That id is then the label, unless a
