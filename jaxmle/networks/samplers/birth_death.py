@@ -1,4 +1,4 @@
-"""The default sampler: Metropolis-Hastings, with half births and half deaths of a random tie."""
+"""The default sampler: births and deaths of ties, as in Metropolis-Hastings but not reversible."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmle.core.xla import either, get, once, put
+from jaxmle.networks.graphs.graph import Dyad
 from jaxmle.networks.samplers.births import Urn
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
 from jaxmle.networks.terms.term import evaluate
@@ -26,6 +27,34 @@ class TieList(NamedTuple):
         return once(put(self.pairs, self.pair, self.slot))
 
 
+class Queue(NamedTuple):
+    """The ties in a ring of slots, from the `front` on. Every order is equally likely."""
+
+    ring: TieList
+    front: Array
+    dying: Array
+    """Whether deaths, and not births, are being proposed."""
+
+    def settled(self) -> "Queue":
+        return self._replace(ring=self.ring._replace(pairs=self.ring.settled()))
+
+    def slot(self, place: Array | int) -> Array:
+        slot, length = self.front + place, len(self.ring.pairs)
+        return jnp.where(slot >= length, slot - length, slot)
+
+    def tie(self, place: Array | int) -> Array:
+        """The tie at this place of a settled queue."""
+        return get(self.ring.pairs, self.slot(place))
+
+    def popped(self, count: Array) -> "Queue":
+        return self._replace(front=self.slot(count.astype(jnp.int32)))
+
+    def offered(self, length: Array, dyad: Dyad) -> "Queue":
+        """With the dyad just past the first `length` ties, where it counts if it becomes a tie."""
+        pair = jnp.stack([dyad.i, dyad.j])
+        return self._replace(ring=TieList(self.ring.pairs, self.slot(length), pair))
+
+
 class Tuning(NamedTuple):
     eta: tuple[Array, ...]
     urn: Urn
@@ -35,26 +64,32 @@ class BirthDeath(GraphSampler):
     """Accepts the birth of a tie with probability min(1, r), and its death with min(1, 1/r).
 
     Here r = odds / (m q), for a tie that is one of m, and whose birth is proposed with chance q.
+
+    Two things spare it a random walk. Ties wait in a queue: the one at the front may die, and
+    a survivor or a newborn goes to the back. And births follow births, and deaths deaths, until
+    one is rejected. The model stays invariant: if d is the chance that the tie at the back would
+    die, a state that awaits a birth is entered by that tie's birth at the rate d, and by its
+    survival at the rate 1 − d. Rejected births and accepted deaths add up in the same way.
     """
 
-    def memory(self, family: "GraphFamily") -> TieList:
+    def memory(self, family: "GraphFamily") -> Queue:
         pairs = jnp.pad(family.ties, ((0, family.layout.ties - len(family.ties)), (0, 0)))
-        return TieList(pairs, jnp.int32(0), pairs[0])
+        return Queue(TieList(pairs, jnp.int32(0), pairs[0]), jnp.int32(0), jnp.asarray(False))
 
     def tune(self, family: "GraphFamily", eta: Array) -> Tuning:
         urn = Urn.by_odds(family.classes, family.dyadic_log_odds(eta), family.layout.directed)
         return Tuning(family.split(eta), urn)
 
     def sweep(self, family: "GraphFamily") -> Array:
-        return 2 * family.tie_count + 16
+        return family.tie_count + family.tie_count // 4 + 12
 
     def step(
         self, family: "GraphFamily", tuning: Tuning, state: GraphState, words: Array
     ) -> GraphState:
-        graph, pairs, births = state.graph, state.memory.settled(), family.births
-        death = words[5] >> 31 == 1
-        slot = below(words[6], state.ties)
-        tie = once(jnp.where(state.ties > 0, get(pairs, slot), 0))
+        graph, queue, births = state.graph, state.memory.settled(), family.births
+        death = queue.dying ^ (words[5] >> 27 == 0)  # a rare turn, or a tiny model could cycle
+        place = jnp.where(death, 0, below(words[6], state.ties))
+        tie = once(jnp.where(state.ties > 0, queue.tie(place), 0))
         i, j = either(
             death, lambda: (tie[0], tie[1]), lambda: births.propose(graph, tuning.urn, tie, words)
         )
@@ -70,12 +105,7 @@ class BirthDeath(GraphSampler):
         u = uniform(words[7])
         accepted = once(useful & jnp.where(death, u * odds < flow, u * flow < odds))
 
-        # A death moves the last tie into its slot. Anything else is written just past the end.
-        gone = accepted & death
-        memory = TieList(
-            pairs,
-            jnp.where(gone, slot, state.ties),
-            jnp.where(gone, get(pairs, state.ties - 1), jnp.stack([dyad.i, dyad.j])),
-        )
+        queue = queue.offered(state.ties, dyad).popped(death & (state.ties > 0))
         state = state.moved(dyad, change, accepted)
-        return state._replace(memory=memory, full=state.full | (state.ties >= len(pairs)))
+        full = state.full | (state.ties >= len(queue.ring.pairs))
+        return state._replace(memory=queue._replace(dying=death == accepted), full=full)

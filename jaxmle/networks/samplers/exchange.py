@@ -9,7 +9,7 @@ from jaxmle.core.xla import choose, either, find, get, once, put, repeat
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
 from jaxmle.networks.rules import DyadicRule
 from jaxmle.networks.samplers.balance import Balance, Scales
-from jaxmle.networks.samplers.birth_death import TieList
+from jaxmle.networks.samplers.birth_death import Queue, TieList
 from jaxmle.networks.samplers.partners import Menu, Partners
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
 from jaxmle.networks.terms.term import evaluate
@@ -133,16 +133,19 @@ def _is(family: "GraphFamily", graph: Graph, tail: Array, head: Array, present: 
     return found
 
 
-def _relisted(state: GraphState, walk: Array, count: Array) -> TieList:
-    """The list of ties that other moves keep, after the walk has replaced `count` of them."""
+def _relisted(state: GraphState, walk: Array, count: Array) -> Queue:
+    """The queue of ties that other moves keep, after the walk has replaced `count` of them."""
+    queue = state.memory.settled()
 
     def replace(index: Array, pairs: Array) -> Array:
         new, old = (_dyad(state.graph, walk, 2 * index + step) for step in (0, 1))
 
-        def holds(at: Array) -> Array:
-            return (get(pairs, at, 0) == old.i) & (get(pairs, at, 1) == old.j)
+        def holds(place: Array) -> Array:
+            slot = queue.slot(place)
+            return (get(pairs, slot, 0) == old.i) & (get(pairs, slot, 1) == old.j)
 
-        slot = find(holds, jnp.int32(0), state.ties, len(pairs))
-        return put(pairs, jnp.stack([new.i, new.j]), slot)
+        place = find(holds, jnp.int32(0), state.ties, len(pairs))
+        return put(pairs, jnp.stack([new.i, new.j]), queue.slot(place))
 
-    return TieList(repeat(count, replace, state.memory.settled(), most=3), state.ties, walk[:2])
+    pairs = repeat(count, replace, queue.ring.pairs, most=3)
+    return queue._replace(ring=TieList(pairs, queue.slot(state.ties), walk[:2]))

@@ -12,7 +12,7 @@ from jaxmle.core.xla import choose, get, once
 from jaxmle.networks.bounds import Bounds
 from jaxmle.networks.graphs.graph import Dyad, Graph, Side
 from jaxmle.networks.samplers.balance import Scales
-from jaxmle.networks.samplers.birth_death import BirthDeath, TieList
+from jaxmle.networks.samplers.birth_death import BirthDeath, Queue
 from jaxmle.networks.samplers.births import Urn
 from jaxmle.networks.samplers.partners import Menu, Partners, relative_log_odds
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
@@ -33,7 +33,7 @@ class Offer(NamedTuple):
 
 
 class Replacement(GraphSampler):
-    """Removes a uniform tie, proposes another, and keeps one of the two.
+    """Removes the tie at the front of the queue, proposes another, and puts one at the back.
 
     In the graph that has neither, each has odds and a chance q of being proposed. The new one is
     accepted with probability min(1, r), where r is its odds / q over those of the old one.
@@ -41,7 +41,7 @@ class Replacement(GraphSampler):
 
     keeps_counts: ClassVar[bool] = True
 
-    def memory(self, family: "GraphFamily") -> TieList:
+    def memory(self, family: "GraphFamily") -> Queue:
         return BirthDeath().memory(family)
 
     def sweep(self, family: "GraphFamily") -> Array:
@@ -49,23 +49,20 @@ class Replacement(GraphSampler):
 
     @abstractmethod
     def offer(
-        self, family: "GraphFamily", source: Any, state: GraphState, slot: Array, words: Array
+        self, family: "GraphFamily", source: Any, state: GraphState, old: Array, words: Array
     ) -> Offer:
-        """What to propose for the tie in this slot, which the state has lost, from five words."""
+        """What to propose for the `old` tie, which the state has lost, from five words."""
 
     def step(
         self, family: "GraphFamily", tuning: Any, state: GraphState, words: Array
     ) -> GraphState:
-        (scales, source), pairs, some = tuning, state.memory.settled(), state.ties > 0
-        slot = below(words[6], state.ties)
-        tie = once(get(pairs, slot))
+        (scales, source), queue, some = tuning, state.memory.settled(), state.ties > 0
+        tie = once(queue.tie(0))
         old, sign = Dyad(tie[0], tie[1], jnp.int32(0)), -some.astype(jnp.int32)
         graph = state.graph.after(once(state.graph.toggle(old.i, old.j, sign)))
-        state = state._replace(
-            graph=graph, ties=state.ties + sign, memory=TieList(pairs, slot, tie)
-        )
+        state = state._replace(graph=graph, ties=state.ties + sign, memory=queue.popped(some))
 
-        offer = self.offer(family, source, state, slot, words)
+        offer = self.offer(family, source, state, tie, words)
         new = once(dyad_of(graph, *offer.pair))
         useful = some & (new.i != new.j) & (new.present == 0)
         useful &= family.allows(graph, old) & family.allows(graph, new)
@@ -83,8 +80,8 @@ class Replacement(GraphSampler):
         accepted = once(useful & (uniform(words[7]) * forth < gain.odds() * back))
 
         kept, change = choose(accepted, (new, gained), (old, lost))
-        state = state.moved(kept, change, some)
-        return state._replace(memory=TieList(pairs, slot, jnp.stack([kept.i, kept.j])))
+        queue = state.memory.offered(state.ties, kept)
+        return state.moved(kept, change, some)._replace(memory=queue)
 
 
 class Swap(Replacement):
@@ -95,11 +92,10 @@ class Swap(Replacement):
         return Scales.of(family, eta), Urn.by_odds(family.classes, log_odds, family.layout.directed)
 
     def offer(
-        self, family: "GraphFamily", source: Urn, state: GraphState, slot: Array, words: Array
+        self, family: "GraphFamily", source: Urn, state: GraphState, old: Array, words: Array
     ) -> Offer:
         graph, births, others = state.graph, family.births, state.ties
-        other = below(words[4], others)
-        tie = once(jnp.where(others > 0, get(state.memory.pairs, other + (other >= slot)), 0))
+        tie = once(jnp.where(others > 0, state.memory.tie(below(words[4], others)), 0))
         return Offer(
             births.propose(graph, source, tie, words),
             births.closings(graph),
@@ -125,10 +121,10 @@ class Rewire(Replacement):
         return jnp.where(first, tie[0], tie[1])
 
     def offer(
-        self, family: "GraphFamily", source: Menu, state: GraphState, slot: Array, words: Array
+        self, family: "GraphFamily", source: Menu, state: GraphState, old: Array, words: Array
     ) -> Offer:
         graph, partners = state.graph, Partners(family.births, self.side, source)
-        node = self._node(graph, state.memory.pair, words[4])
+        node = self._node(graph, old, words[4])
         return Offer(
             partners.pair(node, partners.propose(graph, node, words)),
             partners.closings(graph, node),
