@@ -41,6 +41,9 @@ class RowFamily(Family):
 class Enumeration(ABC):
     """Sums over all possible rows, in the order of `np.ravel_multi_index` of their codes."""
 
+    centre: Any = 0.0
+    """Taken off s(x) in all of them, so that no digits are lost to a large mean."""
+
     @abstractmethod
     def products(self, theta: np.ndarray) -> np.ndarray:
         """θ · s(x) of each."""
@@ -114,7 +117,7 @@ class Design(ABC):
 
 
 class Penalty(NamedTuple):
-    """lasso Σ |wθ| + ridge Σ (wθ)² / 2, which is taken off the log-likelihood of each row."""
+    """`lasso Σ |wθ|` + ridge Σ (wθ)² / 2, which is taken off the log-likelihood of each row."""
 
     weights: np.ndarray
     lasso: float = 0.0

@@ -62,7 +62,8 @@ class Summed:
         self._observed = self.states.sums(np.bincount(index, minlength=self.size) / self.rows)
         patterns, counts = np.unique(codes[~whole], axis=0, return_counts=True)
         completions, self._source = _completed(patterns, design.values)
-        self._completions, self._shares = design.statistics(completions), counts / self.rows
+        self._completions = design.statistics(completions) - self.states.centre
+        self._shares = counts / self.rows
         self._starts = np.searchsorted(self._source, np.arange(len(patterns)))
         self._last: Any = None, None, None
 

@@ -40,7 +40,7 @@ class CustomModel(Model):
     >>> import jaxmle as jm
     >>> def statistics(x):
     ...     return {"ones": x.sum(), "changes": (x[1:] != x[:-1]).sum()}
-    >>> rows = [[0, 0, 1, 1, 1], [1, 1, 1, 0, 0], [0, 0, 0, 0, 1], [1, 1, 0, 0, 1]]
+    >>> rows = [[0, 0, 1, 1, 1], [1, 1, 1, 0, 0], [0, 0, 0, 0, 1], [1, 1, 0, 1, 1]]
     >>> jm.fit(jm.CustomModel(statistics, values=(0, 1)), rows).coef.round(2).to_dict()
     {'ones': 0.0, 'changes': -0.79}
     """

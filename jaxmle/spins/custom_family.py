@@ -137,7 +137,8 @@ class _Listed(Enumeration):
     """The statistics of every state."""
 
     def __init__(self, statistics: np.ndarray) -> None:
-        self._statistics = statistics
+        self.centre = statistics[0]
+        self._statistics = statistics - self.centre
 
     def products(self, theta: np.ndarray) -> np.ndarray:
         return self._statistics @ theta

@@ -33,7 +33,7 @@ class Ising(PairwiseModel):
         field: Whether there are fields.
         ridge: λ in the penalty λ Σ J² / 2 on the mean log-likelihood of a row, with J as in the
             0/1 coding; or "cv" to choose it by cross-validation.
-        lasso: The same for λ Σ |J|, which sets weak couplings to zero; or "ebic" or "cv".
+        lasso: The same for `λ Σ |J|`, which sets weak couplings to zero; or "ebic" or "cv".
         gamma: How much more than BIC the EBIC prefers few couplings.
 
     >>> import jaxmle as jm

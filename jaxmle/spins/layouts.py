@@ -1,4 +1,4 @@
-"""Heat-bath sweeps and sums over pairs, for dense couplings and for sparse ones.
+"""Sweeps and sums over pairs, for dense couplings and for sparse ones.
 
 `spins` is (sites, features, lanes), and `couplings[i, k]` joins site i to `neighbours[i, k]`.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmle.core.xla import Held, get, once, put, repeat
-from jaxmle.spins.values import Values
+from jaxmle.spins.values import Values, inner
 
 UNROLLED = 8
 """Up to this many neighbours are added one by one, which XLA fuses into a single loop."""
@@ -33,7 +33,7 @@ def _taken(spins: Array, sites: Any) -> Array:
 
 
 def _drawn(values: Values, field: Array, noise: Array, old: Array, free: Any) -> Array:
-    new = values.pick(field, noise)
+    new = values.pick(field, noise, old)
     return new if free is None else jnp.where(free[..., None, :], new, old)
 
 
@@ -48,7 +48,7 @@ class Layout(eqx.Module):
 
     @abstractmethod
     def sweep(self, values: Values, tuning: Tuning, spins: Array, noise: Array, free: Any) -> Array:
-        """Draw each `free` site afresh given the others."""
+        """Update each `free` site given the others."""
 
     @abstractmethod
     def pull(self, couplings: Array, spins: Array) -> Array:
@@ -56,7 +56,7 @@ class Layout(eqx.Module):
 
     def agreements(self, spins: Array) -> Array:
         """xᵢ · xⱼ for each pair and row."""
-        return (_taken(spins, self.pairs[0]) * _taken(spins, self.pairs[1])).sum(1)
+        return inner(_taken(spins, self.pairs[0]), _taken(spins, self.pairs[1]))
 
     def pair_sums(self, weights: Array, spins: Array) -> Array:
         """Σ weight · xᵢ · xⱼ over the rows, for each pair."""
@@ -84,7 +84,7 @@ class Dense(Layout):
         def update(site: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
             fields, drawn = carry
             field = lax.dynamic_slice_in_dim(fields, site, 1, 1, allow_negative_indices=False)
-            new = once(values.pick(field, get(noise, site)))
+            new = once(values.pick(field, get(noise, site), get(spins, site)))
             return moved(fields, site, new - get(spins, site)), put(drawn, new, site)
 
         # They are summed anew for each sweep, so rounding errors do not build up.
@@ -111,10 +111,11 @@ class Coloured(Layout):
     def sweep(self, values: Values, tuning: Tuning, spins: Array, noise: Array, free: Any) -> Array:
         for start, end in zip((0, *self.ends), self.ends, strict=False):
             block = slice(start, end)
-            field = tuning.fields[block] + self.pull(tuning.couplings, spins, block)
+            # Fused with the scalar loads of the neighbours, the draw would not be vectorised.
+            field = tuning.fields[block] + once(self.pull(tuning.couplings, spins, block))
             allowed = None if free is None else free[block]
             new = _drawn(values, field, noise[block], spins[block], allowed)
-            spins = lax.dynamic_update_slice_in_dim(spins, once(new), start, 0)
+            spins = lax.dynamic_update_slice_in_dim(spins, new, start, 0)
         return spins
 
     def pull(self, couplings: Array, spins: Array, block: slice = slice(None)) -> Array:
@@ -123,6 +124,42 @@ class Coloured(Layout):
             return (couplings * _taken(spins, neighbours)).sum(1)
         terms = [couplings[:, k] * _taken(spins, sites) for k, sites in enumerate(neighbours.T)]
         return sum(terms[1:], terms[0])
+
+
+class Grid(Layout):
+    """A lattice with one coupling. Neighbours are found by shifting it, which needs no lookups."""
+
+    colours: Held
+    shape: tuple[int, ...] = eqx.field(static=True)
+    periodic: bool = eqx.field(static=True)
+    count: int = eqx.field(static=True)
+    """Of the colours."""
+
+    def _summed(self, spins: Array, shifts: tuple[int, ...]) -> Array:
+        """The sum of the neighbours that these shifts along each axis bring to a site."""
+        rest = (spins[0].size,) * (spins[0].size > 1)  # an axis of length 1 would not be vectorised
+        grid, terms = spins.reshape(self.shape + rest), []
+        for axis, side in enumerate(self.shape):
+            source = np.arange(side).reshape((-1,) + (1,) * (grid.ndim - axis - 1))
+            for shift in shifts:
+                joined = (shift <= source) & (source < side + shift) | (self.periodic and side > 2)
+                moved = jnp.roll(grid, shift, axis)
+                terms.append(moved if joined.all() else np.float32(joined) * moved)
+        return once(sum(terms[1:], terms[0])).reshape(spins.shape)
+
+    def sweep(self, values: Values, tuning: Tuning, spins: Array, noise: Array, free: Any) -> Array:
+        for colour in range(self.count):
+            turn = (self.colours == colour)[:, None]
+            field = tuning.fields + self.pull(tuning.couplings, spins)
+            spins = once(_drawn(values, field, noise, spins, turn if free is None else turn & free))
+        return spins
+
+    def pull(self, couplings: Array, spins: Array) -> Array:
+        return couplings[0, 0] * self._summed(spins, (-1, 1))
+
+    def agreements(self, spins: Array) -> Array:
+        """Their sum over the pairs that each site begins, since only the total matters."""
+        return inner(spins, self._summed(spins, (-1,)))
 
 
 def colours(size: int, pairs: np.ndarray) -> np.ndarray:
@@ -135,11 +172,8 @@ def colours(size: int, pairs: np.ndarray) -> np.ndarray:
     return np.array([found[site] for site in range(size)])
 
 
-def laid_out(size: int, pairs: np.ndarray, dense: bool) -> tuple[Layout, np.ndarray]:
-    """The layout for these (pairs, 2), and the item that each of its sites stands for."""
-    colour = np.zeros(size, int) if dense else colours(size, pairs)
-    order = np.argsort(colour, kind="stable")
-    pairs = np.argsort(order)[pairs].astype(np.int32)
+def _tables(size: int, pairs: np.ndarray, dense: bool) -> tuple[np.ndarray, ...]:
+    """The fields of a `Layout`."""
     site, other = np.concatenate([pairs, pairs[:, ::-1]]).T
     if dense:
         place, width = other, size
@@ -151,7 +185,20 @@ def laid_out(size: int, pairs: np.ndarray, dense: bool) -> tuple[Layout, np.ndar
     neighbours = np.tile(np.arange(width, dtype=np.int32), (size, 1))
     slots = np.full((size, width), len(pairs), np.int32)
     neighbours[site, place], slots[site, place] = other, np.tile(np.arange(len(pairs)), 2)
-    tables = np.ascontiguousarray(pairs.T), neighbours, slots
+    return np.ascontiguousarray(pairs.T, np.int32), neighbours, slots
+
+
+def gridded(shape: tuple[int, ...], periodic: bool, pairs: np.ndarray) -> Grid:
+    """The layout of a lattice whose neighbours are these (pairs, 2)."""
+    size = int(np.prod(shape))
+    colour = colours(size, pairs).astype(np.int32)
+    return Grid(*_tables(size, pairs, False), colour, shape, bool(periodic), int(colour.max()) + 1)
+
+
+def laid_out(size: int, pairs: np.ndarray, dense: bool) -> tuple[Layout, np.ndarray]:
+    """The layout for any (pairs, 2), and the item that each of its sites stands for."""
     if dense:
-        return Dense(*tables), order
-    return Coloured(*tables, tuple(np.cumsum(np.bincount(colour)).tolist())), order
+        return Dense(*_tables(size, pairs, True)), np.arange(size)
+    colour = colours(size, pairs)
+    order, ends = np.argsort(colour, kind="stable"), np.cumsum(np.bincount(colour))
+    return Coloured(*_tables(size, np.argsort(order)[pairs], False), tuple(ends.tolist())), order

@@ -19,7 +19,7 @@ from jaxmle.sampling.stacked import filled, with_missing
 from jaxmle.spins import answers, structure
 from jaxmle.spins.design import PairwiseDesign
 from jaxmle.spins.halves import all_codes
-from jaxmle.spins.layouts import laid_out
+from jaxmle.spins.layouts import Layout, gridded, laid_out
 from jaxmle.spins.pairwise import PairwiseFamily
 from jaxmle.spins.values import Values
 
@@ -101,9 +101,7 @@ class PairwiseModel(Model):
         labels = list(map(str, frame.columns))
         names = self._names(labels, pairs, possible)
 
-        widest = np.bincount(pairs.ravel(), minlength=1).max()
-        dense = 4 * widest > size if self.shared or size > 64 else True
-        layout, order = laid_out(size, pairs, dense and size <= 1024)
+        layout, order = self._layout(size, pairs)
         codes = codes[(codes >= 0).any(1)][:, order]
         # The penalty is on the log odds ratio, so that the coding does not matter.
         table = values.table
@@ -152,6 +150,13 @@ class PairwiseModel(Model):
         if self.lattice is not None and isinstance(frame.columns, pd.RangeIndex):
             return rows.to_numpy().reshape(-1, *self.lattice)
         return rows.to_numpy() if isinstance(frame.columns, pd.RangeIndex) else rows
+
+    def _layout(self, size: int, pairs: np.ndarray) -> tuple[Layout, np.ndarray]:
+        if self.lattice is not None:
+            return gridded(self.lattice, self.periodic, pairs), np.arange(size)
+        widest = np.bincount(pairs.ravel(), minlength=1).max()
+        dense = 4 * widest > size or (size <= 64 and not self.shared)
+        return laid_out(size, pairs, dense and size <= 1024)
 
     def _names(self, items: list[str], pairs: np.ndarray, possible: Any) -> tuple[str, ...]:
         suffixes = [f".{value}" for value in possible[1:]] if self._categorical else [""]

@@ -12,7 +12,7 @@ from jaxmle.core.family import Baseline, Conditionals
 from jaxmle.core.rows import RowFamily
 from jaxmle.core.xla import Held, get, once, repeat
 from jaxmle.spins.layouts import Dense, Layout, Tuning
-from jaxmle.spins.values import Binary, Values, sampled_answers, uniforms
+from jaxmle.spins.values import Binary, Values, over_sites, sampled_answers, uniforms
 
 REVERSAL = 2**31
 """Added to a sweep's number, it gives the stream of random numbers for reversing all spins."""
@@ -110,7 +110,7 @@ class PairwiseFamily(RowFamily):
         """Statistics along the first axis, from features (sites, features, ...) and pairs."""
         by_site = by_site[:, by_site.shape[1] - self.channels :]
         if self.shared:
-            return jnp.concatenate([by_site.sum(0), by_pair.sum(0, keepdims=True)])
+            return jnp.concatenate([over_sites(by_site), over_sites(by_pair)[None]])
         if not isinstance(self.layout, Dense):
             by_site = by_site[jnp.argsort(self.order)]
         return jnp.concatenate([by_site.reshape(self.fields, *by_pair.shape[1:]), by_pair])
@@ -141,7 +141,7 @@ class PairwiseFamily(RowFamily):
         return Tuning(fields[..., None], couplings, couplings.sum(1))
 
     def _noise(self, key: Array, stream: Any, spins: Array) -> Array:
-        return self.values.noise(uniforms(key, stream, spins.shape))
+        return uniforms(key, stream, spins.shape, self.values.noise)
 
     def _reversed(self, tuning: Tuning, spins: Array, key: Array, stream: Any) -> Array:
         """Offer to reverse all spins at once. That joins the two phases of a ferromagnet."""
@@ -153,7 +153,7 @@ class PairwiseFamily(RowFamily):
         if self.scalar and spins.shape[-1] == 1:
             gain = repeat(self.size, lambda i, total: total + get(terms, i), 0 * terms[0])
         else:
-            gain = terms.sum(0)
+            gain = over_sites(terms)
         chance = uniforms(key, np.uint32(REVERSAL) + stream, gain.shape)
         return jnp.where(once(chance < jax.nn.sigmoid(gain)), 2 * middle - spins, spins)
 
@@ -161,7 +161,7 @@ class PairwiseFamily(RowFamily):
         noise = self._noise(words, 0, state)
         if self.scalar:
             assert isinstance(self.layout, Dense)
-            state = self.layout.cached_sweep(self.values, tuning, state, once(noise))
+            state = self.layout.cached_sweep(self.values, tuning, state, noise)
         else:
             state = self.layout.sweep(self.values, tuning, state, noise, None)
         return self._reversed(tuning, state, words, np.uint32(0))

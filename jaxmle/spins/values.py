@@ -4,24 +4,56 @@ Compiled code holds a value as float32 features along the last axis but one, and
 last. Two sites interact through the inner product of their features.
 """
 
+import math
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
-from jaxmle.core.xla import Held
+from jaxmle.core.xla import Held, once
 from jaxmle.sampling.bits import threefry, uniform
 
+CAUTION = 1 / 3
+"""1 is the heat bath. 0 is Metropolis's rule, which is twice as fast where couplings are strong,
+but where they are weak flips every spin in every sweep, and so never changes a product."""
 
-def uniforms(key: Array, stream: Any, shape: tuple[int, ...]) -> Array:
-    """Numbers strictly between 0 and 1. Each `stream` gives others."""
-    counters = jnp.arange(np.prod(shape), dtype=jnp.uint32).reshape(shape)
-    words = threefry(key, jnp.asarray(stream).astype(jnp.uint32), counters)[1]
-    return jnp.minimum(uniform(words), np.float32(1 - 2**-24))
+
+CHUNK = 1024
+"""XLA hands larger pieces of work to its threads, in code that takes four times as long."""
+
+
+def uniforms(
+    key: Array, stream: Any, shape: tuple[int, ...], then: Callable[[Array], Array] = jnp.asarray
+) -> Array:
+    """`then` of numbers strictly between 0 and 1. Each `stream` gives others."""
+    count, stream = math.prod(shape), jnp.asarray(stream).astype(jnp.uint32)
+
+    def chunk(start: Array) -> Array:
+        counters = start + jnp.arange(min(count, CHUNK), dtype=jnp.uint32)
+        words = once(threefry(key, stream, counters)[1])
+        return once(then(jnp.minimum(uniform(words), np.float32(1 - 2**-24))))
+
+    starts = np.arange(0, count, CHUNK, dtype=np.uint32)
+    found = lax.map(chunk, starts) if len(starts) > 4 else jnp.stack(list(map(chunk, starts)))
+    return once(found).ravel()[:count].reshape(shape)
+
+
+def inner(first: Array, second: Array) -> Array:
+    """The inner product of features. XLA's own sum along so short an axis is ten times slower."""
+    terms = [first[..., k, :] * second[..., k, :] for k in range(first.shape[-2])]
+    return sum(terms[1:], terms[0])
+
+
+def over_sites(array: Array) -> Array:
+    """The sum along the first axis. XLA is as slow at that if it sees other axes of length 1."""
+    if array.size == len(array):
+        return once(array.ravel()).sum().reshape(array.shape[1:])
+    return array.sum(0)
 
 
 def sampled_answers(key: Array, rows: Array, values: int, count: int) -> tuple[Array, ...]:
@@ -54,12 +86,15 @@ class Values(eqx.Module):
         """What `pick` needs, worked out for all sites at once."""
 
     @abstractmethod
-    def pick(self, field: Array, noise: Array) -> Array:
-        """The features of a value drawn with odds exp(field · features)."""
+    def pick(self, field: Array, noise: Array, old: Array) -> Array:
+        """The next features, by a move that keeps the odds exp(field · features) invariant."""
 
 
 class Binary(Values):
-    """One feature: `low` for code 0, and 1 for code 1."""
+    """One feature: `low` for code 0, and 1 for code 1.
+
+    A flip with odds r is made with probability r / (max(r, 1) + `CAUTION` · min(r, 1)).
+    """
 
     low: Held
 
@@ -74,10 +109,14 @@ class Binary(Values):
         return (features[..., 0, :] > 0.5).astype(jnp.int8)
 
     def noise(self, uniforms: Array) -> Array:
-        return jnp.log(uniforms / (1 - uniforms)) / (1 - self.low)
+        """The log-odds above which a flip is made."""
+        uphill = uniforms * (1 + CAUTION) > 1
+        above = uniforms * jnp.where(uphill, np.float32(CAUTION), 1)
+        return jnp.log(above / (1 - uniforms * jnp.where(uphill, 1, np.float32(CAUTION))))
 
-    def pick(self, field: Array, noise: Array) -> Array:
-        return jnp.where(field > noise, np.float32(1), self.low)
+    def pick(self, field: Array, noise: Array, old: Array) -> Array:
+        other = 1 + self.low - old
+        return jnp.where(field * (other - old) > noise, other, old)
 
 
 class Categories(Values):
@@ -99,7 +138,7 @@ class Categories(Values):
     def noise(self, uniforms: Array) -> Array:
         return -jnp.log(-jnp.log(uniforms))
 
-    def pick(self, field: Array, noise: Array) -> Array:
+    def pick(self, field: Array, noise: Array, old: Array) -> Array:
         scores = field + noise  # the largest of these is a draw (Gumbel 1954)
         best, code = scores[..., 0, :], jnp.zeros(scores[..., 0, :].shape, jnp.int8)
         for category in range(1, self.count):

@@ -54,7 +54,7 @@ def test_chains_reach_the_enumerated_distribution(sampler, size, x64):
 class CountsItself(HeatBath):
     """The thesis's sampler: tanh(θ M / d), with the updated spin left in M."""
 
-    def tune(self, size, theta):
+    def tune(self, size, theta, field):
         share = jnp.arange(size + 1) / size
         on = (1 + jnp.tanh(theta * (2 * share - 1))) / 2
         return (jnp.stack([share * (1 - on), (1 - share) * on], 1) * 2.0**31).astype(jnp.uint32)

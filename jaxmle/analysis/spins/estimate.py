@@ -92,9 +92,10 @@ def estimate(
     except SplitError:
         raise DegenerateError(f"{SPLIT} {problem.advice}") from None
     except NoMaximumError as error:
+        names = ", ".join(problem.names[k] for k in error.positions)
         raise DegenerateError(
-            "the likelihood seems to have no single finite maximum: "
-            f"{', '.join(problem.names[k] for k in error.positions)} did not settle. {problem.advice}"
+            f"the likelihood seems to have no single finite maximum: {names} did not settle. "
+            f"{problem.advice}"
         ) from None
     runaway = _under(penalty, origin, found) if penalised else found.runaway
     details |= {"lasso": penalty.lasso, "ridge": penalty.ridge}

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.gof import GoodnessOfFit, as_table
+from jaxmle.analysis.gof import GoodnessOfFit, as_table, chosen_features
 from jaxmle.analysis.spins.estimate import Watch
 from jaxmle.analysis.spins.simulation import checked_count, draw
 from jaxmle.analysis.tables import Table
-from jaxmle.core.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,13 +51,7 @@ class RowGoodnessOfFit(GoodnessOfFit):
 def gof(fit: "RowFit", n: int, seed: int, features: Sequence[str] | str | None) -> RowGoodnessOfFit:
     """Compare n data sets drawn from a fit with its data."""
     problem, known = fit.problem, _features(fit)
-    wanted = known if features is None else [features] if isinstance(features, str) else features
-    for feature in wanted or [""]:
-        if feature not in known:
-            raise InputError(
-                f"gof has no feature {feature!r} for this fit.{suggestion(str(feature), known)} "
-                f"It has: {', '.join(known)}."
-            )
+    wanted = chosen_features(list(known), features)
     design, shape = problem.design, problem.codes.shape
     drawn = draw(problem, fit.outcome.estimate.theta, checked_count(n) * shape[0], seed, Watch())
     tables = [problem.codes, *np.where(problem.codes < 0, -1, drawn.reshape(n, *shape))]
@@ -68,10 +61,7 @@ def gof(fit: "RowFit", n: int, seed: int, features: Sequence[str] | str | None) 
     }
     if "sum" in frames:
         frames["sum"] = frames["sum"].sort_index(axis=1)
-    return RowGoodnessOfFit(
-        {name: frame[:1].reset_index(drop=True) for name, frame in frames.items()},
-        {name: frame[1:].reset_index(drop=True) for name, frame in frames.items()},
-    )
+    return RowGoodnessOfFit.of(frames, 1, wanted)
 
 
 def _features(fit: "RowFit") -> dict[str, Feature]:

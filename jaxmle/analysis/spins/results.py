@@ -169,6 +169,6 @@ class RowFit(Fit):
             return f"{note} It pulls couplings toward zero, so there are no tests."
         couplings = self.coef[self.problem.penalty.weights > 0]
         return (
-            f"{note} It set {(couplings == 0).sum()} of {len(couplings)} couplings to zero, which are "
-            "not shown. Standard errors do not hold after a lasso: use jm.bootstrap."
+            f"{note} It set {(couplings == 0).sum()} of {len(couplings)} couplings to zero, "
+            "which are not shown. Standard errors do not hold after a lasso: use jm.bootstrap."
         )
