@@ -13,14 +13,11 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family
 from jaxmle.estimation.energies import (
     Energies,
-    effective_draws,
     followed,
     gain,
-    log_mean,
     observed_or_data,
     statistics_now,
 )
-from jaxmle.estimation.local import LEAST_EFFICIENCY
 from jaxmle.sampling.chains import Draws, sample
 
 Build = Callable[[Any], tuple[Family, Array]]
@@ -107,10 +104,9 @@ def _train(
             statistics = jax.vmap(partial(statistics_now, family))(draws.states)
         now = Energies.of(family, family.natural(theta), statistics, observed_or_data(family, None))
         weights = now.since(lax.stop_gradient(now) if drawn is None else drawn)
-        value = family.penalty(theta) - family.observations * gain(log_mean(weights))
-        # A line search may only go as far as these states speak for the model.
-        strayed = effective_draws(weights) < LEAST_EFFICIENCY * chains
-        return value + jnp.where(strayed, jnp.inf, 0), now
+        # Only a line search sees the variance. A logsumexp of so few states may have no minimum.
+        change = gain(weights.mean(1)) - weights[0].var() / 2
+        return family.penalty(theta) - family.observations * change, now
 
     def step(carry: tuple[Any, Any, Any], key: Array) -> tuple[tuple[Any, Any, Any], Array]:
         arrays, memory, states = carry

@@ -105,7 +105,9 @@ def test_chains_go_on_rightly_after_the_covariates_change(go_on):
         (Case(unknown=((0, 3),)), optax.adam(optax.cosine_decay_schedule(0.1, 500))),
         (
             Case(),
-            optax.chain(optax.sgd(1), optax.scale_by_backtracking_linesearch(8), optax.scale(0.05)),
+            optax.chain(
+                optax.sgd(1), optax.scale_by_backtracking_linesearch(30), optax.scale(0.05)
+            ),
         ),
     ],
     ids=["adam", "line search"],

@@ -160,7 +160,7 @@ def test_the_arguments_of_a_custom_model_have_gradients_but_its_closure_is_refus
 
     passed = jax.grad(lambda w: log_likelihood(jm.CustomModel(jnp.dot, arguments=(w,))))(weights)
     np.testing.assert_allclose(passed, rows.sum(0) - 3 * jax.nn.sigmoid(weights), atol=0.05)
-    with pytest.raises(jm.InputError, match="closes over"):
+    with jm.lockstep(), pytest.raises(jm.InputError, match="closes over"):  # else JAX refuses
         jax.jacfwd(lambda w: log_likelihood(jm.CustomModel(lambda x: x @ w)))(weights)
 
 
