@@ -104,7 +104,7 @@ class Ensemble:
     @property
     def sweep(self) -> int:
         """The family's sweep, with more for the ties that the chains have gained."""
-        return self._sweep + 2 * max(self._most_ties() - self._ties, 0) // self.family.cost
+        return self._sweep + max(self._most_ties() - self._ties, 0) * 5 // (4 * self.family.cost)
 
     def aim(self, eta: np.ndarray) -> None:
         """Set the natural parameter."""
