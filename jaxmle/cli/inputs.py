@@ -118,7 +118,9 @@ class DataOptions:
             return jm.read_networks(given, subjects, **arguments)
 
     def _arguments(self, model: ModelOptions) -> dict[str, Any]:
-        given = _given(self) | ({} if self.header is None else {"header": self.header})
+        given = _given(self)
+        if self.header is not None:
+            given["header"] = self.header
         if self.sep == r"\t":
             given["sep"] = "\t"
         if model.ising:

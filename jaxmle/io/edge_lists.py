@@ -22,6 +22,8 @@ class EdgeList(NamedTuple):
     ends: np.ndarray
     values: dict[str, np.ndarray]
     lines: pd.Index
+    directed: bool | None
+    """What Gephi's column Type says, if there is one."""
 
 
 def read_dyads(
@@ -90,13 +92,15 @@ def _edge_list(
         )
     if (repeated := (ends == np.array(end_columns, object)).all(axis=1)).any():
         raise InputError(f"{name}: row {edges.index[repeated][0]} repeats the header. Remove it.")
-    values = {}
+    values, directed = {}, None
     for column in edges.columns.difference([*end_columns, ""], sort=False):
         if (numbers := layouts.numeric(parse(edges[column]))) is not None:
             values[column] = numbers
+        elif key(column) == "type" and set(edges[column]) in ({"Directed"}, {"Undirected"}):
+            directed = edges[column].iloc[0] == "Directed"
         else:
             report(f"{name}: left out the column {column!r}, which is not all numbers.")
-    return EdgeList(name, ends, values, edges.index)
+    return EdgeList(name, ends, values, edges.index, directed)
 
 
 def list_edges(edges: EdgeList, directed: bool, two_mode: bool) -> Listed:
@@ -128,7 +132,7 @@ def _numbered(ends: np.ndarray) -> tuple[pd.Index, np.ndarray]:
 def check_rows_are_ties(edges: EdgeList) -> None:
     """Every row is about to be read as a tie. A row whose weight is 0 or blank may be none."""
     for column, values in edges.values.items():
-        if (values > 0).all() or np.isnan(values).all():
+        if key(column) == "id" or (values > 0).all() or np.isnan(values).all():
             continue
         message = (
             f"{edges.name}: {column!r} is zero, negative or blank in the rows "

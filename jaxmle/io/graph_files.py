@@ -35,7 +35,12 @@ def read_graphml(path: Path, spelling: Spelling) -> Listed:
 def read_gml(path: Path, spelling: Spelling) -> Listed:
     import networkx
 
-    text = read_text(path, spelling)
+    def respelt(match: re.Match[str]) -> str:
+        return f"{match[1]}.0" if match[1] else match[2].upper() if match[2] else match[0]
+
+    # igraph writes 1e-05, which networkx would read as 1 and an attribute e; and NaN, not NAN.
+    numbers = r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d)|(?<=\s)([-+]?Inf|NaN)(?=\s*[\n\]])'
+    text = re.sub(numbers, respelt, read_text(path, spelling))
     if not re.search(r"\bmultigraph\s+1\b", text):  # or else networkx refuses repeated ties
         text = re.sub(r"(?m)(^|\s)graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
     listed = list_graph(networkx.parse_gml(text, label=None), str(path))

@@ -58,7 +58,7 @@ def read_network(
         nodes: A table of node ids and attributes, or the ids alone. It gives the nodes' order,
             and the isolates.
         directed: Whether a tie runs from source to target, or from row to column. By default a
-            graph file says for itself, and anything else is undirected.
+            graph file or Gephi's column Type says, and anything else is undirected.
         bipartite: The node attribute whose lower value marks the first mode. True says that the
             first mode is in the rows of a matrix, or in the sources of an edge list.
         covariates: Dyadic covariates by name: files holding a matrix or a list of dyads with one
@@ -87,7 +87,8 @@ def read_network(
     coding = Coding(weight, threshold, density, missing, combine, symmetrise)
     source = read_dyads(load(path, spelling), bipartite is True, layout, header, columns)
     if isinstance(source, EdgeList):
-        listed = list_edges(source, bool(directed or symmetrise), bipartite is True)
+        is_directed = source.directed if directed is None and not bipartite else directed
+        listed = list_edges(source, bool(is_directed or symmetrise), bipartite is True)
         if not coding.is_given:
             check_rows_are_ties(source)
         if nodes is None:

@@ -147,6 +147,25 @@ def test_repeats_and_loops_in_gml(tmp_path):
     assert ties(read_network(path, combine="sum")) == {("Zoé", "José"): (5,)}
 
 
+def test_numbers_as_igraph_writes_them_in_gml(tmp_path):
+    graph = igraph.Graph([(0, 1), (1, 2)])
+    graph.es["weight"], graph.vs["x"] = [1e-5, 2e30], [np.nan, np.inf, -np.inf]
+    graph.vs["name"] = ["a 1e-05 b", "NaN", "c"]
+    with pytest.warns(RuntimeWarning, match="Infinite value"):
+        graph.write_gml(str(path := tmp_path / "a.gml"))
+    network = read_network(path)
+    assert (network.weights.tolist(), network.labels.tolist()) == ([1e-5, 2e30], graph.vs["name"])
+    np.testing.assert_equal(network.attributes["x"], graph.vs["x"])
+
+
+def test_an_edge_list_from_gephi_says_its_direction(tmp_path):
+    text = "Source,Target,Type,Id,Label,Weight\n1,0,Directed,0,,1.0\n1,2,Directed,1,,2.0\n"
+    (path := tmp_path / "a.csv").write_text(text)
+    network = read_network(path)
+    assert (network.ties.tolist(), network.weights.tolist()) == ([[1, 0], [1, 2]], [1, 2])
+    assert not read_network(path, directed=False).directed
+
+
 def test_nodes_that_share_a_label_stay_apart(tmp_path):
     (path := tmp_path / "a.gml").write_text(
         'graph [ node [ id 1 label "a" ] node [ id 2 label "a" ] ]'
