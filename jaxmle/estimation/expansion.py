@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmle.estimation.exact_likelihoods import Likelihood, Logit, Summed, gram, log_sum_exp
-from jaxmle.estimation.mixed import Population, Sites, lessened, restricted, within
+from jaxmle.estimation.mixed import Population, Sites, given, lessened, restricted, unit_of
 
-REACH = 1.0
-"""Beyond this many standard errors from where it was drawn, a sample is extrapolated."""
 LEAST_EFFICIENCY = 0.3
 MOST_ITERATIONS = 400
 
@@ -40,11 +38,13 @@ def _logit(own: Logit, steps: np.ndarray) -> Values:
     )
 
 
-def _normaliser(rows: np.ndarray, base: np.ndarray, steps: np.ndarray, sampled: bool) -> Values:
-    """log Σ exp(base + rows · step). For a sample it goes on as a parabola beyond `REACH`."""
+def _normaliser(rows: np.ndarray, base: np.ndarray, steps: np.ndarray, reach: float) -> Values:
+    """log Σ exp(base + rows · step). It goes on as a parabola beyond `reach`."""
     rows, base = rows[base > -np.inf], base[base > -np.inf]
     tilts = steps @ rows.T
-    beyond = 1 - REACH / np.maximum(sampled * tilts.std(1, keepdims=True), REACH)
+    weights = np.exp(base - log_sum_exp(base))
+    lengths = np.sqrt((steps @ gram(rows - weights @ rows, weights) * steps).sum(1).clip(0))
+    beyond = 1 - 1 / np.maximum(lengths[:, None] / reach, 1)
     logs = base + (1 - beyond) * tilts
     top = logs.max(1, keepdims=True)
     chances = np.exp(logs - top)
@@ -59,15 +59,15 @@ def _normaliser(rows: np.ndarray, base: np.ndarray, steps: np.ndarray, sampled: 
     )
 
 
-def _summed(own: Summed, steps: np.ndarray, sampled: bool) -> Values:
-    model = _normaliser(own.rows, own.base, steps, sampled)
+def _summed(own: Summed, steps: np.ndarray, reach: float) -> Values:
+    model = _normaliser(own.rows, own.base, steps, reach)
     if own.seen is None:
         return Values(-model.heights, -model.slopes, model.information)
-    given = _normaliser(own.rows, own.seen, steps, sampled)
+    seen = _normaliser(own.rows, own.seen, steps, reach)
     return Values(
-        given.heights - model.heights,
-        given.slopes - model.slopes,
-        lambda weights: model.information(weights) - given.information(weights),
+        seen.heights - model.heights,
+        seen.slopes - model.slopes,
+        lambda weights: model.information(weights) - seen.information(weights),
     )
 
 
@@ -82,8 +82,8 @@ def _nodes(count: int, size: int) -> np.ndarray:
     return points @ np.linalg.inv(np.linalg.cholesky(points.T @ points / count)).T
 
 
-def _efficiency(log_weights: np.ndarray) -> float:
-    return np.exp(2 * log_sum_exp(log_weights) - log_sum_exp(2 * log_weights)) / len(log_weights)
+def _worth(log_weights: np.ndarray) -> float:
+    return np.exp(2 * log_sum_exp(log_weights) - log_sum_exp(2 * log_weights))
 
 
 class Known(NamedTuple):
@@ -91,20 +91,41 @@ class Known(NamedTuple):
 
     origin: np.ndarray
     likelihood: Likelihood
-    sampled: bool
+    sample: Summed | None = None
+    """The draws one by one, if the likelihood comes from draws."""
+    draws: int = 0
+    """How many of them are from each point at which they were drawn."""
+    reach: float = np.inf
+    """In standard errors from the origin. Beyond it, the likelihood is extrapolated."""
+
+    @staticmethod
+    def of(origin: np.ndarray, sample: Summed, draws: int, reach: float) -> "Known":
+        """From draws, of which equal ones are summed as one."""
+        size = np.abs(sample.rows).max(0) + 1e-300
+        keys = np.rint(sample.rows / size * 1e9)
+        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+
+        def merged(logs: np.ndarray) -> np.ndarray:
+            total = np.full(len(first), -np.inf)
+            np.logaddexp.at(total, group, logs)
+            return total
+
+        seen = None if sample.seen is None else merged(sample.seen)
+        summed = sample._replace(rows=sample.rows[first], base=merged(sample.base), seen=seen)
+        return Known(origin, summed, sample, draws, reach)
 
     def _at(self, thetas: np.ndarray) -> Values:
         own, steps = self.likelihood, thetas - self.origin
-        return _logit(own, steps) if isinstance(own, Logit) else _summed(own, steps, self.sampled)
+        return _logit(own, steps) if isinstance(own, Logit) else _summed(own, steps, self.reach)
 
     def efficiency(self, theta: np.ndarray) -> float:
-        """The share of the draws that their importance weights keep at θ."""
-        own = self.likelihood
-        if not self.sampled or isinstance(own, Logit):
+        """What the sample is worth at θ, as a share of one that was drawn there."""
+        if (own := self.sample) is None:
             return 1.0
         tilt = own.rows @ (theta - self.origin)
-        return min(
-            _efficiency(tilt[base == 0]) for base in (own.base, own.seen) if base is not None
+        return (
+            min(_worth(base + tilt) for base in (own.base, own.seen) if base is not None)
+            / self.draws
         )
 
     def tangent(self, centre: np.ndarray) -> Sites:
@@ -120,12 +141,14 @@ class Known(NamedTuple):
         information the mean information less the variance of the slope around a straight line.
         """
         # A likelihood with many terms is dear, but also nearly quadratic.
-        count = max(min(2**17 // (len(self.likelihood.rows) + 1), 256), 8 * root.shape[1], 32)
+        count = max(min(2**16 // (len(self.likelihood.rows) + 1), 256), 8 * root.shape[1], 64)
         nodes = _nodes(1 << (count - 1).bit_length(), root.shape[1])
         thetas = mean + nodes @ root.T
         found = self._at(thetas)
         log_weights = found.heights - old.heights(thetas)
-        while _efficiency(log_weights) < 0.2:  # the old one is far off, so go part of the way
+        while _worth(log_weights) < 0.2 * len(
+            nodes
+        ):  # the old one is far off, so go part of the way
             log_weights = 0.7 * log_weights
         weights = np.exp(log_weights - log_sum_exp(log_weights))
         slope, scale = weights @ found.slopes, np.sqrt(weights)[:, None]
@@ -164,15 +187,18 @@ def settled(
     random: np.ndarray,
     tolerance: float,
 ) -> tuple[Sites, Population] | None:
-    """Go on until no member moves by `tolerance` standard errors. None if that never happens."""
+    """Go on until members move by less than `tolerance` of their mean's error; or return None."""
     sites = _stacked([own.tangent(centre) for own, centre in zip(members, centres, strict=True)])
-    between, pace, previous = within(sites), 1.0, 0 * centres
+    root, pace, previous = unit_of(sites, random, np.zeros(()), 1), 1.0, 0 * centres
     for count in range(MOST_ITERATIONS):
         try:
-            found = restricted(sites, designs, random, between)
+            best = restricted(sites, designs, random, root @ root.T).root
+            mixed = np.hstack([(1 - pace) ** 0.5 * root, pace**0.5 * best])
+            upper = np.linalg.qr(mixed[random].T, "r")
+            root[random] = upper.T * np.where(np.diag(upper) < 0, -1, 1)
+            found = given(sites, designs, root.copy())
         except np.linalg.LinAlgError:  # the spread has grown until no member has any weight
             return None
-        between = found.root @ found.root.T
         each = zip(members, sites.each(), found.means, strict=True)
         aims = np.array([member.toward(*own) for member, *own in each])
         steps, centres = aims - centres, aims
@@ -181,9 +207,9 @@ def settled(
             np.einsum("ki,kij,kj->k", first, metric, second)
             for first, second in ((steps, steps), (steps, previous), (previous, previous))
         )
-        if count > 1 and lengths.max() < (pace * tolerance) ** 2:
+        if count > 1 and len(members) * lengths.max() < tolerance**2:
             return sites, found
-        swinging = count > 1 and turns.sum() < -0.5 * before.sum()
-        pace, previous = max(pace / 2, 0.1) if swinging else min(1.2 * pace, 1), steps
-        sites = renewed(members, sites, aims, found.roots).blended(sites, pace)
+        if count > 2 and turns.sum() < -0.5 * before.sum():  # it swings around its rest
+            pace *= 0.7
+        sites, previous = renewed(members, sites, aims, found.roots).blended(sites, pace), steps
     return None

@@ -65,15 +65,32 @@ def tangent(form: Form, eta: np.ndarray, jacobian: np.ndarray) -> Likelihood:
     return found._replace(rows=found.rows.toarray())
 
 
-def drawn(samples: Sequence[np.ndarray], observed: np.ndarray) -> Summed:
-    """The Monte Carlo log-likelihood of a step in η from where the `samples` were drawn.
+def drawn(samples: Sequence[np.ndarray], observed: np.ndarray, shifts: np.ndarray) -> Summed:
+    """The Monte Carlo log-likelihood of a step in η, from draws at each of some `shifts` of η.
 
-    The first is of the model. If data are missing, the second is of the model given the rest.
+    A sample has the shifts along its first axis, and the first shift is zero. The first sample is
+    of the model. If data are missing, the second is of the model given the rest.
     """
-    rows = [sample.reshape(-1, len(observed)) - observed for sample in samples]
-    own = np.arange(sum(map(len, rows))) < len(rows[0])
-    seen = np.where(own, -np.inf, 0) if len(rows) > 1 else None
-    return Summed(np.vstack(rows), np.where(own, 0, -np.inf), seen, 0.0, 1.0)
+    rows = [sample.reshape(len(shifts), -1, len(observed)) - observed for sample in samples]
+    base = np.concatenate([_log_weights(own @ shifts.T) for own in rows])
+    of_model = np.arange(len(base)) < rows[0][..., 0].size
+    seen = np.where(of_model, -np.inf, base) if len(rows) > 1 else None
+    stacked = np.concatenate(rows, axis=None).reshape(len(base), -1)
+    return Summed(stacked, np.where(of_model, base, -np.inf), seen, 0.0, 1.0)
+
+
+def _log_weights(tilts: np.ndarray) -> np.ndarray:
+    """What makes draws from several members of a family one sample from the first (Geyer 1994).
+
+    `tilts[i, n, j]` is log(p_j / p_0) of draw n from p_i, but for the unknown normalisers.
+    """
+    means = tilts.mean(1)
+    normalisers, tilts = (means[0] + np.diag(means)) / 2, tilts.reshape(-1, len(tilts))
+    for _ in range(30 if len(means) > 1 else 0):
+        logs = tilts - normalisers
+        shares = np.exp(logs - logs.max(1, keepdims=True))
+        normalisers += np.log(len(means) * (shares / shares.sum(1, keepdims=True)).mean(0))
+    return -np.logaddexp.reduce(tilts - normalisers, axis=1)
 
 
 class Separate(NamedTuple):

@@ -13,6 +13,7 @@ from jaxmle.analysis.populations.members import bound, description, labelled
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family, Model, Problem
 from jaxmle.estimation.joint import Separate
+from jaxmle.networks.ergm import ERGM
 from jaxmle.networks.family import GraphFamily
 from jaxmle.sampling.pool import pooled
 
@@ -49,6 +50,11 @@ class Pooled(Model):
         return getattr(self.model, "taper", None)
 
     def bind(self, data: Any) -> PooledProblem:
+        if not isinstance(self.model, ERGM) or self.model.reference is not None:
+            raise InputError(
+                f"pooled fits and random effects are for ERGMs of binary ties, not for "
+                f"{self.model!r}. Use jm.fit_each."
+            )
         networks = labelled(data)
         if tuple(networks) != self.labels:
             raise InputError("a pooled model is for networks with its own labels. Call fit_pooled.")

@@ -50,7 +50,9 @@ class PooledFit(Fit):
                 samples = np.split(self.outcome.trace, self.outcome.trace.shape[2] // len(eta), 2)
                 observed = self._observed
                 parts = [
-                    drawn([x[..., own] for x in samples], observed[own]).transformed(jacobian[own])
+                    drawn(
+                        [x[..., own] for x in samples], observed[own], np.zeros((1, len(own)))
+                    ).transformed(jacobian[own])
                     for own in problem.positions
                 ]
         scores, informations = zip(*(part.derivatives(0 * theta) for part in parts), strict=True)

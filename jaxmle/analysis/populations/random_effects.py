@@ -106,10 +106,10 @@ def _exact(
     centres = problem.designs @ finite(problem, exact.estimate(problem, form))
     zero = np.zeros(len(varying))
     members = [
-        Known(zero, tangent(own, *exact.natural(member.family, zero)[:2]), False)
+        Known(zero, tangent(own, *exact.natural(member.family, zero)[:2]))
         for own, member in zip(form.forms, problem.members, strict=True)
     ]
-    result = settled(members, centres, problem.designs, varying, 1e-3)
+    result = settled(members, centres, problem.designs, varying, 0.005)
     if result is None:
         raise unsettled()
     return members, *result

@@ -28,6 +28,10 @@ KEPT = 0.5
 """Draws are renewed once their importance weights keep less than this share of them."""
 STRIDE = 4.0
 """The longest move between two rounds of draws, in the member's standard errors."""
+REACH = 1.0
+"""The standard errors over which draws at a single point show the likelihood."""
+WIDTH = 2.0
+"""The posterior standard deviations at which a small network draws too."""
 MOST_ROUNDS = 30
 GROUPS = 8
 
@@ -76,6 +80,7 @@ class Renewal:
         self.labels, self.steps = list(problem.data), 0
         self._random = np.random.default_rng(seed)
         self._draws: dict[int, tuple[np.ndarray, list[np.ndarray]]] = {}
+        self._small = [bool(temperable(member.family)) for member in problem.members]
         self._observed = [observed_statistics(member.family) for member in problem.members]
 
     def _seed(self) -> int:
@@ -83,21 +88,27 @@ class Renewal:
 
     def finish(self, precision: float) -> tuple[list[Known], Sites, Population, np.ndarray]:
         """The members' likelihoods, the fit, and the Monte Carlo covariance of its mean."""
-        designs, centres = self.problem.designs, self._start()
+        designs, (centres, roots) = self.problem.designs, self._start()
         size, stale = (0.8 * min(precision, ROUGH)) ** -2, list(range(len(centres)))
+        known: dict[int, Known] = {}
         for _ in range(MOST_ROUNDS):
             with Progress(self.progress) as bar:
                 bar.begin_batch(len(stale))
                 for k in stale:
-                    self._draw(k, centres[k], size)
+                    self._draw(k, self._points(k, centres[k], roots[k]), size)
+                    known[k] = self._known(k, slice(None))
                     bar.advance(1)
-            members = [self._known(k, slice(None)) for k in range(len(centres))]
-            result = settled(members, centres, designs, self.varying, 0.003)
+            members = list(known.values())
+            result = settled(members, centres, designs, self.varying, precision / 2)
             if result is None:
                 raise unsettled()
             sites, found = result
-            stale = [k for k, own in enumerate(members) if own.efficiency(found.means[k]) < KEPT]
-            centres = _strides(sites, found)
+            centres, roots = _strides(sites, found), found.roots
+            stale = [
+                k
+                for k, own in known.items()
+                if min(map(own.efficiency, self._points(k, found.means[k], roots[k]))) < KEPT
+            ]
             if not stale:
                 mc_cov = self._mc_cov(sites, found)
                 excess = (np.diag(mc_cov) / np.diag(found.cov)).max() / precision**2
@@ -109,8 +120,18 @@ class Renewal:
             f"{listing([self.labels[k] for k in stale])}. {self.problem.members[0].advice}"
         )
 
-    def _start(self) -> np.ndarray:
-        """Shrunken estimates from the members' own, as if those were normal."""
+    def _points(self, k: int, mean: np.ndarray, root: np.ndarray) -> np.ndarray:
+        """Where member k draws, given its posterior.
+
+        A small network's likelihood can fall off a cliff nearby, as another mode takes over, and
+        draws at the mean alone would not show that.
+        """
+        if not self._small[k]:
+            return mean[None]
+        return mean + WIDTH * np.vstack([0 * mean, root.T, -root.T])
+
+    def _start(self) -> tuple[np.ndarray, np.ndarray]:
+        """Posterior means and covariance roots, as if the members' own estimates were normal."""
         problem, designs = self.problem, self.problem.designs
         data = dict(enumerate(member.data for member in problem.members))
         fits = fit_each(
@@ -128,19 +149,21 @@ class Renewal:
             pooled = self._estimate(problem, None, None)
             means = designs @ finite(problem, pooled)
             spread = count * (designs @ pooled.estimate.cov @ designs.mT).mean(0)
+            roots = np.zeros((count, size, 0))
         else:
             found = restricted(sites, designs, self.varying, within(sites))
-            means, spread = found.means, found.root @ found.root.T + within(sites)
+            means, roots = found.means, found.roots
+            spread = found.root @ found.root.T + within(sites)
 
         # Simulation copes with separate modes in small networks. Others must be shown to have none.
         for k in np.flatnonzero(~fits.status.isin(["converged", "boundary", "collinear"])):
-            if not temperable(problem.members[k].family):
+            if not self._small[k]:
                 prior = jax.tree_util.Partial(_quadratic, means[k], np.linalg.inv(spread))
                 try:
                     means[k] = self._estimate(problem.members[k], means[k], prior).estimate.theta
                 except DegenerateError as error:
                     raise DegenerateError(f"for network {self.labels[k]!r}, {error}") from None
-        return means
+        return means, roots
 
     def _estimate(self, problem: Problem, start: np.ndarray | None, penalty: Any) -> Outcome:
         with Progress(self.progress) as bar:
@@ -150,31 +173,38 @@ class Renewal:
         self.steps += found.steps
         return found
 
-    def _draw(self, k: int, theta: np.ndarray, size: float) -> None:
-        """Get about `size` effective draws of member k at θ."""
+    def _draw(self, k: int, points: np.ndarray, size: float) -> None:
+        """Draw member k at these points, to the worth of about `size` independent draws."""
         family = self.problem.members[k].family
-        eta = natural(family, theta)[0]
+        each = size * min(2 / len(points), 1)
+
+        etas = [natural(family, theta)[0] for theta in points]
 
         def work(ensemble: Ensemble) -> np.ndarray:
-            ensemble.aim(eta)
-            trace, length, memory = ensemble.settle()
-            if (needed := size * memory / ensemble.chains) > length:
-                count = max(trace.shape[1], math.ceil(2 * size / ensemble.chains))
-                trace = ensemble.spaced(count, needed / count)
+            sample = []
+            for eta in etas:
+                ensemble.aim(eta)
+                memory = ensemble.settle().memory
+                if not self._small[k]:
+                    ensemble.check_mass()
+                sample.append(ensemble.spaced(math.ceil(2 * each / ensemble.chains), memory / 2))
             self.steps += ensemble.steps
-            return trace
+            return np.array(sample)
 
         parts = [part for part in family.parts() if part is not None]
         try:
-            self._draws[k] = theta, [with_ensemble(work, part, self._seed()) for part in parts]
+            samples = [with_ensemble(work, part, self._seed(), eta=etas[0]) for part in parts]
+            self._draws[k] = points, samples
         except DegenerateError as error:
             raise DegenerateError(f"for network {self.labels[k]!r}, {error}") from None
 
     def _known(self, k: int, chains: slice) -> Known:
-        theta, samples = self._draws[k]
-        jacobian = natural(self.problem.members[k].family, theta)[1]
-        own = drawn([sample[chains] for sample in samples], self._observed[k])
-        return Known(theta, own.transformed(jacobian), True)
+        points, samples = self._draws[k]
+        jacobian = natural(self.problem.members[k].family, points[0])[1]
+        samples = [sample[:, chains] for sample in samples]
+        own = drawn(samples, self._observed[k], (points - points[0]) @ jacobian.T)
+        reach = REACH if len(points) == 1 else np.inf
+        return Known.of(points[0], own.transformed(jacobian), samples[0][0, ..., 0].size, reach)
 
     def _mc_cov(self, sites: Sites, found: Population) -> np.ndarray:
         """From how each member's pull on the mean differs between groups of its chains."""
