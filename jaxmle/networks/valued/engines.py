@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmle.core.xla import Held, Write, get, once, written
+from jaxmle.core.xla import Write, get, once, written
 from jaxmle.networks.graphs.graph import TWO_PATH, Graph, Path, Side
 from jaxmle.networks.terms.term import At, DyadicTerm
 from jaxmle.networks.valued.growth import COMPLETE, Growth, Rays
@@ -192,30 +192,35 @@ class Mutual(ValuedTerm):
 
 
 class Totals(NamedTuple):
-    """Sums of the values: at each node, over all dyads, and over nodes times their spans."""
+    """Sums of the values: at each node, over all dyads, and over the nodes that have two."""
 
     at: Array
     pending: list[Write]
     whole: Array
-    spanned: Array
-    spans: Array
+    paired: Array
+    shares: Array
+    """For each node, 1 / (its dyads − 1), or 0."""
     dyads: Array
-    span_squares: Array
+    ends: Array
+    """The dyads of the nodes that have two."""
 
 
 class NodeCovariance(ValuedTerm):
-    """Σᵢ Σⱼ≠ₖ (xᵢⱼ − m)(xᵢₖ − m) times a scale, where x = shape(y) and m is its mean or 0."""
+    """Σᵢ Σⱼ≠ₖ (xᵢⱼ − m)(xᵢₖ − m) / (dᵢ − 1), where x = shape(y) and m is its mean or 0.
+
+    Node i has dᵢ dyads with a value on these `sides`. If those are two, each pair counts once.
+    """
 
     shape: Power
-    scale: Held
     sides: tuple[Side, ...] = eqx.field(static=True)
     centred: bool = eqx.field(static=True)
 
     def memory(self, spans: Array) -> Totals:
         own, zero = spans[self.sides[0]], jnp.zeros(())
         nothing = [Write(zero, (jnp.int32(0),)) for _ in self.sides]
+        shares = (own > 1) / jnp.maximum(own - 1, 1)
         dyads = jnp.maximum(own.sum() / len(self.sides), 1)
-        return Totals(jnp.zeros_like(own), nothing, zero, zero, own, dyads, own @ own)
+        return Totals(0 * own, nothing, zero, zero, shares, dyads, (own * (own > 1)).sum())
 
     def settled(self, memory: Totals) -> Totals:
         return memory._replace(at=written(memory.at, memory.pending))
@@ -224,32 +229,33 @@ class NodeCovariance(ValuedTerm):
         return [move.i if side == Side.OUT else move.j for side in self.sides]
 
     def change(self, network: Weighted, memory: Totals, move: Move) -> Sequence[Array | At]:
-        old, ends = self.shape(move.old), self._ends(move)
+        old, after = self.shape(move.old), self.moved(memory, move)
+        others = sum(get(memory.shares, k) * (get(memory.at, k) - old) for k in self._ends(move))
         rise = self.shape(move.new) - old
-        gain = 2 * rise * sum(get(memory.at, end) - old for end in ends)
-        if self.centred:
-            # The mean adds −2 m Σ span · total + m² (Σ span² + ends · dyads), over the nodes.
+        gain = 2 * rise * others
+        if self.centred:  # the mean adds m² · ends − 2 m · paired
             before, shift = memory.whole / memory.dyads, rise / memory.dyads
-            spans = sum(get(memory.spans, end) for end in ends)
-            gain -= 2 * (shift * memory.spanned + (before + shift) * rise * spans)
-            gain += shift * (2 * before + shift) * (memory.span_squares + len(ends) * memory.dyads)
-        return [self.scale * gain]
+            gain += shift * ((2 * before + shift) * memory.ends - 2 * after.paired)
+            gain -= 2 * before * rise * self._paired(memory, move)
+        return [gain / len(self.sides)]
+
+    def _paired(self, memory: Totals, move: Move) -> Any:
+        return sum(jnp.sign(get(memory.shares, end)) for end in self._ends(move))
 
     def moved(self, memory: Totals, move: Move) -> Totals:
-        rise, ends = self.shape(move.new) - self.shape(move.old), self._ends(move)
+        rise = self.shape(move.new) - self.shape(move.old)
         return memory._replace(
-            pending=[Write(get(memory.at, end) + rise, (end,)) for end in ends],
+            pending=[Write(get(memory.at, end) + rise, (end,)) for end in self._ends(move)],
             whole=memory.whole + rise,
-            spanned=memory.spanned + rise * sum(get(memory.spans, end) for end in ends),
+            paired=memory.paired + rise * self._paired(memory, move),
         )
 
     def growth(self, rays: Rays) -> Growth:
         ends, mean = rays.sent if self.sides[0] == Side.OUT else rays.received, 0 * rays.dyads
         if self.centred:
             mean = rays.dyads / rays.dyads[-1]
-        squares = ((ends - mean[:, None] * ends[-1]) ** 2).sum(1)
-        rate = squares - len(self.sides) * rays.dyads * (1 - mean)
-        return {(2 * self.shape.power, 0): self.scale * rate}
+        squares = ((ends - mean[:, None] * ends[-1]) ** 2).sum(1) / len(self.sides)
+        return {(2 * self.shape.power, 0): (squares - rays.dyads * (1 - mean)) / (ends[-1, 0] - 1)}
 
 
 JOINS: dict[str, Callable[[Array, Array], Array]] = {"min": jnp.minimum, "geomean": _geometric}

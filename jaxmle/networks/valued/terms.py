@@ -205,8 +205,7 @@ def _covariance(
     root = one_of(transform, "transform", ("identity", "sqrt")) == "sqrt"
     if root:
         _never_negative(reference, "a square root")
-    scale = np.float64(1 / (len(ends.sides) * (network.size - 2)))
-    term = NodeCovariance(Power(0.5 if root else 1.0), scale, ends.sides, flag(center, "center"))
+    term = NodeCovariance(Power(0.5 if root else 1.0), ends.sides, flag(center, "center"))
     return _one(f"node{ends.prefix}covar", term)
 
 

@@ -43,10 +43,10 @@ def covariance(x, directed, centred, tied=None):
     tied = ~np.eye(size, dtype=bool) if tied is None else tied
     mean = x[..., tied].mean(-1) * centred
     return sum(
-        (x[..., i, j] - mean) * (x[..., i, k] - mean)
+        (x[..., i, j] - mean) * (x[..., i, k] - mean) / (tied[i].sum() - 1)
         for i, j, k in itertools.permutations(range(size), 3)
         if tied[i, j] and tied[i, k] and (directed or j < k)
-    ) / (size - 2)
+    )
 
 
 def closed(y, directed, twopath="min", combine="max", affect="min", cyclical=False):

@@ -22,7 +22,7 @@ def count(y, directed):
     return brute.total(y, directed, lambda y: 1.0 * (y != 0))
 
 
-# The reference, directed, nodes, the values to enumerate, and each term's definition and coefficient
+# The reference, directed, nodes, the values to enumerate; each term's definition and coefficient
 MODELS = {
     "binomial": (
         *("Binomial(3)", False, 4, range(4)),
