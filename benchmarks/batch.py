@@ -19,8 +19,8 @@ from benchmarks import harness
 
 FORMULA = "edges + nodematch('group') + gwesp(0.5, fixed=TRUE)"
 COEF = [-3.3, 0.9, 0.5]
-MICE = "edges + nodematch('hemisphere') + nodematch('block') + gwesp(0.25, fixed=TRUE)"
-DENSITY = 0.03
+MICE = "edges + edgecov('others') + gwesp(0.25, fixed=TRUE)"
+REGIONS, DENSITY = 332, 0.02
 
 
 def classroom(size: int, ties: Any = ()) -> Any:
@@ -89,20 +89,28 @@ def small(count: int, subsample: int) -> str:
     )
 
 
-def mice() -> str:
+def connectomes() -> tuple[dict[str, Any], pd.Series]:
+    """Each mouse, with the log-odds of each tie among the other mice; and the genotypes."""
     folder = harness.data_folder() / "mice"
-    blocks = pd.read_csv(folder / "blocks.csv")
-    nodes = blocks.loc[blocks.index.repeat(blocks["j"] - blocks["i"]), ["block", "hemisphere"]]
-    nodes.insert(0, "id", range(len(nodes)))
     networks = jm.read_networks(
-        folder / "edgelists", folder / "participants.csv", nodes=nodes, weight=True, density=DENSITY
+        folder / "edgelists", folder / "participants.csv", nodes=range(REGIONS), density=DENSITY
     )
+    tied = {label: each.to_sparse().toarray() != 0 for label, each in networks.items()}
+    counts, found = sum(tied.values()), {}
+    for label, network in networks.items():
+        share = (counts - tied[label] + 0.5) / len(networks)
+        found[label] = network.with_covariates(others=np.log(share / (1 - share)))
+    return found, networks.subjects["genotype"]
+
+
+def mice() -> str:
+    networks, genotypes = connectomes()
     seconds, (fits,) = harness.timed(lambda seed: jm.fit_each(jm.ERGM(MICE), networks), seeds=1)
-    groups = fits.coef.groupby(networks.subjects["genotype"])
+    groups = fits.coef.groupby(genotypes)
     cells = groups.mean().map("{:.2f}".format) + " ± " + groups.sem().map("{:.2f}".format)
     return (
         f"{harness.table(['Genotype', *cells.columns], cells.itertuples())}\n\n"
-        f"{len(fits)} connectomes of {len(nodes)} regions at density {DENSITY}, {MICE}: "
+        f"{len(fits)} connectomes of {REGIONS} regions at density {DENSITY}, {MICE}: "
         f"{seconds:.1f} s with compilation, {fits.status.value_counts().to_dict()}. "
         "Cells are means over mice, with their standard errors."
     )

@@ -16,7 +16,7 @@ _compiled: set[int] = set()
 """Hashes, since the keys would keep users' functions alive."""
 
 
-def signature(tree: Any) -> Hashable:
+def signature(tree: Any) -> Any:
     """What the pytrees that share compiled code have in common."""
     leaves, structure = jax.tree.flatten(tree)
     return structure, tuple((np.shape(x), getattr(x, "dtype", type(x))) for x in leaves)

@@ -78,7 +78,7 @@ def native(function: Function) -> Function:
 
 def in_turn(function: Function) -> Function:
     """For a loop with more than scalar operations: not `native`, but run as that is by `vmap`."""
-    return function if in_lockstep() else sequential_vmap(function)  # type: ignore[return-value]
+    return function if in_lockstep() else sequential_vmap(function)
 
 
 def lightly_compiled(function: Callable[..., Any], *static: str) -> Any:

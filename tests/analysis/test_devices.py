@@ -86,12 +86,12 @@ def test_chains_in_two_processes_draw_what_they_do_on_one_device():
 
 
 @pytest.mark.slow
-def test_a_batch_on_several_devices_has_the_results_of_one():
-    np.testing.assert_allclose(in_processes(1, "batch(mesh)")[0], batch(), rtol=1e-6)
+def test_so_do_chains_on_the_devices_of_one_process():
+    assert in_processes(1, "chains(mesh)") == [chains()]
 
 
 @pytest.mark.slow
-def test_each_of_two_processes_gets_all_results(tmp_path):
+def test_each_process_gets_the_results_that_one_device_would(tmp_path):
     results = in_processes(2, f"resumed(mesh, {str(tmp_path)!r})")
     np.testing.assert_allclose(results, [batch()] * 2, rtol=1e-6)
 

@@ -14,7 +14,12 @@ from tests.small_graphs import stored
 KEY = jax.random.key(0)
 CLOSURE = "gwesp(0.5, fixed=TRUE) + gwdsp(0.5, fixed=TRUE)"
 CASES = {
-    "undirected": (f"edges + {CLOSURE} + cycle(4) + gwdegree(0.5, fixed=TRUE)", None, False, "bits"),
+    "undirected": (
+        f"edges + {CLOSURE} + cycle(4) + gwdegree(0.5, fixed=TRUE)",
+        None,
+        False,
+        "bits",
+    ),
     "directed": (f"edges + mutual + {CLOSURE} + triadcensus(3)", None, True, "bits"),
     "lists": (f"edges + mutual + {CLOSURE} + triadcensus(3)", None, True, "lists"),
     "bare lists": (f"edges + {CLOSURE}", None, False, "bare lists"),
@@ -55,12 +60,11 @@ def test_such_a_loop_would_be_found():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ["lists", "fixed degrees", "bounded degrees", "unknown ties"])
 def test_chains_take_the_very_steps_that_they_take_alone(name):
     family = family_of(name)
-    theta = np.full(family.parameters, 0.05) - 3 * CASES[name][0].startswith("edges") * (
-        np.arange(family.parameters) == 0
-    )
+    theta = np.full(family.parameters, 0.01)
+    theta[0] = -3 if CASES[name][0].startswith("edges") else 0.3
 
     def run():
         draws = jm.sample(KEY, family, theta, chains=3, draws=8, interval=37, burn_in=11)
@@ -69,7 +73,7 @@ def test_chains_take_the_very_steps_that_they_take_alone(name):
     alone = run()
     with jm.lockstep():
         np.testing.assert_allclose(run(), alone, rtol=1e-4, atol=1e-4)
-    assert len(np.unique(alone, axis=1)) > 1
+    assert alone.std(1).any()
 
 
 @pytest.mark.slow

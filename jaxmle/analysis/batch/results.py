@@ -98,7 +98,7 @@ class Fits:
             (member.label, name, *values, member.status, member.message)
             for member in self._members.values()
             for name, values in list(zip(member.names, member.values.T, strict=True))
-            or [(None, [np.nan] * 3)]
+            or [("", [np.nan] * 3)]
         ]
         columns = ["label", "term", "coef", "stderr", "mc_stderr", "status", "message"]
         return pd.DataFrame(rows, columns=columns)
