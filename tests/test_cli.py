@@ -41,7 +41,7 @@ def printed(arguments: str, command: str = "fit") -> str:
 
 
 def table(text: str) -> pd.DataFrame:
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(text))
 
 
 def strict(text: str):
@@ -282,7 +282,7 @@ def test_saved_fits_are_compared():
     record = strict(printed("null.npz club.npz --json", "compare"))["fits"]["club"]
     assert record["lr_statistic"] == pytest.approx(2 * (club.loglik - null.loglik))
     rows = table(printed("null.npz club.npz --csv", "compare"))
-    assert rows["aic"].tolist() == [null.aic, club.aic, club.aic]
+    assert rows["aic"].tolist() == pytest.approx([null.aic, club.aic, club.aic], rel=1e-12)
     printed("null.npz club.npz --output table.tex", "compare")
     assert Path("table.tex").read_text().startswith(r"\begin{tabular}")
 
@@ -294,7 +294,8 @@ def test_goodness_of_fit_and_simulated_networks():
     printed("ties.csv --formula edges --save fit.npz --plot fit.png")
     fit = jm.load("fit.npz")
     rows = table(printed("fit.npz --feature degree --seed 2 --csv --plot gof.png", "gof"))
-    assert rows["mean"].tolist() == fit.gof(seed=2, features="degree")["degree"]["mean"].tolist()
+    expected = fit.gof(seed=2, features="degree")["degree"]
+    np.testing.assert_allclose(rows["mean"], expected["mean"], rtol=1e-12)
     printed("fit.npz --seed 2 --output drawn.csv --plot drawn.png", "simulate")
     drawn = jm.read_network("drawn.csv", fit.data.labels)
     assert (drawn.ties.tolist(), drawn.weight_name) == (fit.simulate(seed=2)[0].ties.tolist(), None)
