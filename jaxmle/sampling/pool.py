@@ -137,8 +137,9 @@ class Pool(Family):
         keys = [jax.random.split(key, len(stack.steps)) for stack in self.stacks]
         states = [each.members for each in start]
         rows = self._each(lambda member, *own: member.conditionals(*own), states, keys)
-        change, on, off = zip(*rows, strict=True)
-        return Conditionals(Blocks(list(change)), _joined(on), _joined(off))  # type: ignore[arg-type]
+        change: Any = Blocks([own.change for own in rows])
+        on, off = _joined([own.on for own in rows]), _joined([own.off for own in rows])
+        return Conditionals(change, on, off)
 
     def escaped(self, state: tuple[States, ...]) -> Array:
         return _any([each.escaped for each in state])
