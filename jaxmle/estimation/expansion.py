@@ -159,15 +159,14 @@ class Known(NamedTuple):
         return Sites(weights @ thetas, slope, information)
 
     def toward(self, site: Sites, aim: np.ndarray) -> np.ndarray:
-        """As much of the way to `aim` as the quadratic and the draws can be trusted for."""
-        thetas = site.centre + np.outer([0, *0.5 ** np.arange(3)], aim - site.centre)
-        while True:
-            heights, expected = self._at(thetas).heights, site.heights(thetas)
-            slack = 1 + np.abs(expected) / 2
-            for theta in thetas[heights - heights[0] > expected - slack][1:]:
-                if self.efficiency(theta) > min(LEAST_EFFICIENCY, 0.9 * self.efficiency(thetas[0])):
-                    return theta
-            thetas = site.centre + (thetas - site.centre) / 8
+        """As much of the way to `aim` as the quadratic can be trusted for."""
+        for _ in range(40):
+            thetas = np.array([site.centre, aim])
+            expected = site.heights(thetas)[1]
+            if np.diff(self._at(thetas).heights) > expected - 1 - abs(expected) / 2:
+                break
+            aim = (aim + site.centre) / 2
+        return aim
 
 
 def _stacked(sites: Sequence[Sites]) -> Sites:
@@ -183,12 +182,19 @@ def renewed(members: Sequence[Known], sites: Sites, means: np.ndarray, roots: np
 def settled(
     members: Sequence[Known],
     centres: np.ndarray,
+    roots: np.ndarray,
     designs: np.ndarray,
     random: np.ndarray,
     tolerance: float,
 ) -> tuple[Sites, Population] | None:
-    """Go on until members move by less than `tolerance` of their mean's error; or return None."""
+    """Go on until members move by less than `tolerance` of their mean's error; or return None.
+
+    It starts from posteriors with these means and covariance roots, which may have no columns.
+    It stops short once a member leaves the region that its draws cover.
+    """
     sites = _stacked([own.tangent(centre) for own, centre in zip(members, centres, strict=True)])
+    if roots.size:
+        sites = renewed(members, sites, centres, roots)
     root, pace, previous = unit_of(sites, random, np.zeros(()), 1), 1.0, 0 * centres
     for count in range(MOST_ITERATIONS):
         try:
@@ -199,6 +205,8 @@ def settled(
             found = given(sites, designs, root.copy())
         except np.linalg.LinAlgError:  # the spread has grown until no member has any weight
             return None
+        if min(map(Known.efficiency, members, found.means)) < LEAST_EFFICIENCY:
+            return sites, found
         each = zip(members, sites.each(), found.means, strict=True)
         aims = np.array([member.toward(*own) for member, *own in each])
         steps, centres = aims - centres, aims

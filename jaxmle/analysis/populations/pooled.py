@@ -45,7 +45,7 @@ def fit_pooled(
     >>> import jaxmle as jm
     >>> nets = [jm.Network([(0, k) for k in range(1, size)]) for size in (4, 5, 6, 8)]
     >>> jm.fit_pooled(jm.ERGM("edges"), nets, effects="log_size").coef.round(2).to_dict()
-    {'edges': 2.07, 'edges:log_size': -1.53}
+    {'edges': 2.09, 'edges:log_size': -1.54}
     """
     model = checked_model(model)
     if not isinstance(robust, bool):

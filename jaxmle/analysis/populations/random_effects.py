@@ -49,9 +49,9 @@ def fit_random(
     >>> nets = [nx.gnm_random_graph(12, ties) for ties in (0, 5, 9, 12, 20, 26)]
     >>> fit = jm.fit_random(jm.ERGM("edges"), nets)
     >>> fit.coef.round(1).to_dict(), fit.between_sd.round(1).to_dict()
-    ({'edges': -1.9}, {'edges': 1.3})
+    ({'edges': -1.9}, {'edges': 1.5})
     >>> fit.subject_coef["edges"].round(1).tolist()
-    [-4.1, -2.5, -1.9, -1.5, -0.9, -0.5]
+    [-4.4, -2.5, -1.9, -1.6, -0.9, -0.5]
     """
     model, seed = checked_model(model), checked_seed(seed)
     check_options(precision, method)
@@ -109,7 +109,12 @@ def _exact(
         Known(zero, tangent(own, *exact.natural(member.family, zero)[:2]))
         for own, member in zip(form.forms, problem.members, strict=True)
     ]
-    result = settled(members, centres, problem.designs, varying, 0.005)
+    result = settled(members, centres, np.zeros(0), problem.designs, varying, 0.005)
     if result is None:
+        raise unsettled()
+    # Networks at both extremes drive the spread up until their likelihoods are mere steps.
+    before = [own.tangent(centre).information for own, centre in zip(members, centres, strict=True)]
+    then, now = (np.einsum("kii->ki", x)[:, varying] for x in (before, result[0].information))
+    if ((now < 0.02 * then).sum(0) > (then > 0).sum(0) / 2).any():
         raise unsettled()
     return members, *result

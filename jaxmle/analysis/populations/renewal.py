@@ -56,8 +56,8 @@ def finite(problem: PooledProblem, pooled: Outcome) -> np.ndarray:
 def unsettled() -> BoundaryError:
     """The error for a population that keeps spreading."""
     return BoundaryError(
-        "the spread between networks does not settle, as happens if most of them are at one "
-        "extreme or the other. Let fewer terms vary, with random=, or use fit_pooled."
+        "the spread between networks has no usable estimate, as happens if most of them are "
+        "at one extreme or the other. Let fewer terms vary, with random=, or use fit_pooled."
     )
 
 
@@ -99,11 +99,11 @@ class Renewal:
                     known[k] = self._known(k, slice(None))
                     bar.advance(1)
             members = list(known.values())
-            result = settled(members, centres, designs, self.varying, precision / 2)
+            result = settled(members, centres, roots, designs, self.varying, precision / 2)
             if result is None:
                 raise unsettled()
             sites, found = result
-            centres, roots = _strides(sites, found), found.roots
+            centres, roots = np.array(list(map(_stride, members, found.means))), found.roots
             stale = [
                 k
                 for k, own in known.items()
@@ -218,8 +218,8 @@ class Renewal:
         return shifts.T @ shifts / (GROUPS * (GROUPS - 1))
 
 
-def _strides(sites: Sites, found: Population) -> np.ndarray:
-    """Where to draw next: toward each shrunken estimate, by no more than `STRIDE`."""
-    steps = found.means - sites.centre
-    length = np.sqrt(np.einsum("ki,kij,kj->k", steps, sites.information, steps))
-    return sites.centre + steps * (STRIDE / np.maximum(length, STRIDE))[:, None]
+def _stride(member: Known, aim: np.ndarray) -> np.ndarray:
+    """Where to draw next: toward the shrunken estimate, by no more than `STRIDE`."""
+    step = aim - member.origin
+    length = np.sqrt(abs(step @ member.tangent(member.origin).information @ step))
+    return member.origin + step * STRIDE / max(length, STRIDE)
