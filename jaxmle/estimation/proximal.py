@@ -1,17 +1,19 @@
 """Newton's method under a lasso and a ridge, for likelihoods whose Hessian may never be formed.
 
 A lasso is linear as long as no coefficient changes its sign. So each step is Newton's for the
-coefficients that are not zero or are about to leave it, and one that would cross zero stops there.
+coefficients that are not zero or are about to leave it, with zero as a bound.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from jaxmle.core.rows import Penalty
 
 Vector = np.ndarray
+LONGEST = 4.0
+"""Of a step in one parameter, in standard deviations of its statistic."""
 
 
 class Derivatives(NamedTuple):
@@ -26,6 +28,11 @@ class Derivatives(NamedTuple):
 
 class RowLikelihood(Protocol):
     """The mean log-likelihood of a row."""
+
+    basis: Any
+    """See `Design.basis`."""
+    accuracy: float
+    """The share of a step's gain that is not worth another product with the Hessian."""
 
     def value(self, theta: Vector) -> float:
         """−inf outside the region in which it can be trusted."""
@@ -54,13 +61,11 @@ def maximise(
     """Move the `free` parameters until a step promises to gain less than `tolerance`."""
     value = likelihood.value(theta) - penalty.of(theta)
     for _ in range(iterations):
-        step, promise, longest = _step(
-            likelihood.derivatives(theta), penalty, theta, free, tolerance
-        )
+        step, promise = _step(likelihood, penalty, theta, free)
         if promise < tolerance:
             found = likelihood.reach(step) < 0.5
-            return Ascent(_moved(theta, step, longest * found, penalty), found)
-        share, walled = longest, False
+            return Ascent(_moved(theta, step, 1.0 * found, penalty), found)
+        share, walled = 1.0, False
         while True:
             trial = _moved(theta, step, share, penalty)
             new = likelihood.value(trial) - penalty.of(trial)
@@ -82,36 +87,41 @@ def _moved(theta: Vector, step: Vector, share: float, penalty: Penalty) -> Vecto
 
 
 def _step(
-    local: Derivatives, penalty: Penalty, theta: Vector, free: Vector, tolerance: float
-) -> tuple[Vector, float, float]:
-    """A direction, the slope along it, and the share of it after which a sign would change."""
-    gradient, kinked = local.gradient - penalty.curvatures * theta, penalty.slopes > 0
+    likelihood: RowLikelihood, penalty: Penalty, theta: Vector, free: Vector
+) -> tuple[Vector, float]:
+    """A step that changes no sign under the lasso, and the slope along it."""
+    local, kinked = likelihood.derivatives(theta), penalty.slopes > 0
+    gradient = local.gradient - penalty.curvatures * theta
     signs = np.sign(np.where(theta == 0, gradient, theta)) * kinked
     slope = gradient - penalty.slopes * signs
-    moving = free & ((theta != 0) | (np.abs(gradient) > penalty.slopes) | ~kinked)
-    first = local.solve(slope, moving, penalty.curvatures)
+    entering = free & kinked & (theta == 0) & (np.abs(gradient) > penalty.slopes)
+    moving = entering | free & ((theta != 0) | ~kinked)
+    if not entering.any():
+        step = local.solve(slope, moving, penalty.curvatures)
+        if ((theta + step) * signs >= 0).all():
+            return step, slope @ step
 
-    def crossing(step: Vector) -> Vector:
-        return (theta + step) * signs < 0
+    from scipy.optimize import Bounds, minimize
 
-    def held(stopped: Vector) -> Vector:
-        """The step if these coefficients go to zero."""
-        fixed = -theta * stopped
-        rest = slope - local.times(fixed) if fixed.any() else slope
-        return fixed + local.solve(rest, moving & ~stopped, penalty.curvatures)
+    basis = likelihood.basis[:, moving]
+    units = likelihood.basis.diagonal()[moving]
+    damping = (1 + units**2 * penalty.curvatures[moving]) ** -0.5
+    scale = 1e-3 * np.sum((damping * ((moving * slope) @ basis)) ** 2) + 1e-300
 
-    step, stopped = first, np.zeros(len(theta), bool)
-    for _ in range(4):
-        if crossing(step).any():
-            stopped |= crossing(step)
-            step = held(stopped)
-    step = np.where(crossing(step), -theta, step)
-    if not stopped.any() or slope @ step > max(tolerance, 0.05 * slope @ first):
-        return step, slope @ step, 1.0
+    def loss(point: Vector) -> tuple[float, Vector]:
+        """Minus the quadratic model. It is scaled beyond 1, where the tolerance is relative."""
+        step = moving * (basis @ (damping * point))
+        bend = local.times(step) + penalty.curvatures * step if point.any() else step
+        return step @ (bend / 2 - slope) / scale, damping * (
+            (moving * (bend - slope)) @ basis
+        ) / scale
 
-    # Stopping many at once can go downhill. Stopping at the first never does.
-    step, stopped = first, np.zeros(len(theta), bool)
-    while (wrong := crossing(step) & (theta == 0)).any():
-        stopped |= wrong
-        step = held(stopped)
-    return step, slope @ step, (-theta[crossing(step)] / step[crossing(step)]).min(initial=1)
+    zero, signs = -theta[moving] / (units * damping), signs[moving]
+    bounds = Bounds(
+        np.where(signs > 0, np.maximum(zero, -LONGEST), -LONGEST),
+        np.where(signs < 0, np.minimum(zero, LONGEST), LONGEST),
+    )
+    options = {"ftol": likelihood.accuracy, "gtol": 0, "maxiter": 500, "maxcor": 20}
+    best = minimize(loss, 0 * zero, jac=True, bounds=bounds, method="L-BFGS-B", options=options)
+    step = moving * (basis @ (damping * best.x))
+    return step, slope @ step

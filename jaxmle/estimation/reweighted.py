@@ -85,10 +85,12 @@ class Reweighted:
     For each incomplete row, the same sum over the draws given its answers is added.
     """
 
+    accuracy = 3e-3
+
     def __init__(
         self, samples: Sequence[Sample], psi: np.ndarray, slope: np.ndarray, basis: Any
     ) -> None:
-        self.samples, self.psi, self.slope, self._basis = samples, psi, slope, basis
+        self.samples, self.psi, self.slope, self.basis = samples, psi, slope, basis
         self._last: Any = None, None
 
     def _weights(self, theta: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -131,10 +133,10 @@ class Reweighted:
             return product
 
         def solve(vector: np.ndarray, mask: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-            damping = mask / (1 + self._basis.diagonal() ** 2 * diagonal)
+            damping = mask / (1 + self.basis.diagonal() ** 2 * diagonal)
             return _conjugate_gradients(
                 lambda v: mask * (times(v) + diagonal * v),
-                lambda v: mask * (self._basis @ (damping * (v @ self._basis))),
+                lambda v: mask * (self.basis @ (damping * (v @ self.basis))),
                 mask * vector,
             )
 

@@ -11,7 +11,7 @@ from jaxmle.core.rows import Design, Enumeration, Origin, Penalty
 from jaxmle.estimation import hull
 from jaxmle.estimation.exact import DependentError
 from jaxmle.estimation.exact_likelihoods import gram
-from jaxmle.estimation.proximal import Derivatives, maximise
+from jaxmle.estimation.proximal import LONGEST, Derivatives, maximise
 
 MOST_CELLS = 2**25
 """Of the statistics of all ways to complete the rows."""
@@ -52,7 +52,10 @@ def _completed(patterns: np.ndarray, values: int) -> tuple[np.ndarray, np.ndarra
 class Summed:
     """l(θ) = mean over rows of log Σ exp(θ · s) over its completions, less that over all states."""
 
+    accuracy = 1e-7
+
     def __init__(self, design: Design, codes: np.ndarray) -> None:
+        self.basis = design.basis(codes)
         enumeration = design.enumeration()
         assert enumeration is not None
         self.states: Enumeration = enumeration
@@ -116,7 +119,7 @@ class Summed:
             axes, step = self.scales[mask, None] * axes, np.zeros(len(mask))
             step[mask] = axes @ (vector[mask] @ axes / np.maximum(np.abs(values), 1e-12))
             # Far from the maximum, a rare state's curvature says little of how far to go.
-            return step / max(np.abs(step / self.scales).max() / 4, 1)
+            return step / max(np.abs(step / self.scales).max() / LONGEST, 1)
 
         return Derivatives(gradient, information.__matmul__, solve)
 
