@@ -110,7 +110,7 @@ def contained(label: Hashable, work: Callable[[], Any]) -> Any:
     try:
         return work()
     except OutOfBudgetError:
-        advice = "it took more than a member may. Fit it by itself, with jm.fit."
+        advice = "it ran out of time, or of the steps that a member may take. Try it with jm.fit."
         return Member(label, OutOfBudgetError.status, advice)
     except EstimationError as error:
         return Member(label, error.status, str(error))
