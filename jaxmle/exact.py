@@ -164,7 +164,7 @@ def pseudo_likelihood(model: Model, data: Any) -> Maximum:
     problem = checked_model(model).bind(data)
     family = problem.family.parts()[0]
     if not isinstance(family, GraphFamily):
-        raise InputError(f"pseudo_likelihood needs an ERGM, not {model!r}")
+        raise InputError(f"pseudo_likelihood needs an ERGM of binary ties, not {model!r}")
     if family.taper is not None or family.sampler.keeps_counts:
         raise InputError(
             "pseudo_likelihood needs a model with no taper and no constraint on counts"

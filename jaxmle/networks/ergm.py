@@ -27,7 +27,7 @@ from jaxmle.networks.terms.catalogue import Built, build, labelled
 from jaxmle.networks.terms.geometric import SHOWN
 from jaxmle.networks.valued.model import halves, joined, valued_problem, weighted
 from jaxmle.networks.valued.references import LogNormal, reference_of
-from jaxmle.networks.valued.terms import is_valued
+from jaxmle.networks.valued.terms import needs_reference
 
 SAMPLERS = {"birth-death": BirthDeath(), "glauber": Glauber()}
 ADVICE = (
@@ -118,7 +118,7 @@ class ERGM(Model):
 
     def _built(self, network: Network) -> list[Built]:
         """The terms of a binary model."""
-        for term in filter(is_valued, self.formula.terms):
+        for term in filter(needs_reference, self.formula.terms):
             raise InputError(
                 f"{term}: this term is about weights, so the model needs a reference, as in "
                 "ERGM(formula, reference='Poisson')"

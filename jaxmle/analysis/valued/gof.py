@@ -46,19 +46,22 @@ def _strengths(network: Network, ends: list[int]) -> Any:
 
 
 def _binned(samples: Sequence[np.ndarray]) -> pd.DataFrame:
-    """How many values of each sample fall into each bin. The first sample sets the bins."""
+    """How many values of each sample fall into each bin. The first sample sets the bins.
+
+    If it holds whole numbers, the others count as the nearest ones.
+    """
     seen = samples[0] if len(samples[0]) else np.ones(1)
     positive = seen[seen > 0]
     if (seen < 0).any() or not len(positive):
         edges = np.histogram_bin_edges(seen, MOST_BINS - 2)
     else:
         edges = np.geomspace(positive.min(), positive.max(), MOST_BINS - 1)
-    whole = all((sample % 1 == 0).all() for sample in samples)
+    whole = bool((seen % 1 == 0).all())
     if whole:
         edges = np.append(np.ceil(edges[:-1] - 1e-9), seen.max() + 1)
     edges = np.unique([x if whole and abs(x) < 1e3 else float(f"{x:.2g}") for x in edges])
     rows = np.array(
-        [np.bincount(np.digitize(sample, edges), minlength=len(edges) + 1) for sample in samples]
+        [np.bincount(np.digitize(x, edges - whole / 2), minlength=len(edges) + 1) for x in samples]
     )
     inner = [
         f"{a:g}" if whole and b == a + 1 else f"{a:g} to {b - (whole and b <= 1e3):g}"

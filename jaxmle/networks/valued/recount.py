@@ -30,7 +30,7 @@ def recounted(family: "ValuedFamily", state: "ValuedState") -> "ValuedState":
         if not isinstance(term, Separable):
             refusal = f"there is no derivative with respect to the arrays of {type(term).__name__}"
             return independent_of((term, empty), value, refusal)
-        moves = Move(*ties.T, jnp.zeros_like(values), values)
+        moves = Move(ties[:, 0], ties[:, 1], jnp.zeros_like(values), values)
         changes = jax.vmap(partial(term.change, state.network, None))(moves)
         return empty + total_change(changes, jnp.arange(len(values)) < state.ties, term.size)
 

@@ -260,6 +260,11 @@ def is_valued(term: Call | Interaction) -> bool:
     )
 
 
+def needs_reference(term: Call | Interaction) -> bool:
+    """Whether a binary model cannot have this term."""
+    return is_valued(term) or term != without_form(term)
+
+
 def without_form(term: Call | Interaction) -> Call | Interaction:
     """The binary term that gives a dyadic valued one its weights."""
 

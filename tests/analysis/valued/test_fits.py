@@ -42,7 +42,7 @@ def test_three_counts():
     ("reference", "values"),
     [
         ("Poisson", range(45)),
-        ("Geometric", range(110)),
+        pytest.param("Geometric", range(110), marks=slow),
         ("Binomial(6)", range(7)),
         ("DiscUnif(-1, 6)", range(-1, 7)),
     ],
@@ -216,6 +216,7 @@ def test_simulation_finds_large_counts_from_no_ties(formula, reference, coef, me
     assert abs(totals.mean() - 45 * mean) < 4 * totals.std() / 200**0.5
 
 
+@slow
 def test_an_exact_fit_that_leaves_the_space_gets_a_verdict():
     net = jm.Network([(0, 1), (1, 2), (2, 3), (0, 4)], size=8, weights=[1, 1, 1, 60])
     with pytest.raises(jm.DegenerateError, match=r"CMP = 1\.\d.*no distribution"):
