@@ -28,6 +28,7 @@ def perturbed(tangents: Any) -> Any:
 
 def along(function: Callable[[Any], Value], point: Any, direction: Any) -> tuple[Value, Value]:
     """`jax.jvp`, in which a leaf whose direction is None is a constant and costs nothing."""
+    tree: Any
     leaves, tree = jax.tree.flatten(point)
     tangents = {k: t for k, t in enumerate(tree.flatten_up_to(direction)) if t is not None}
 
@@ -61,6 +62,6 @@ def with_closure(function: Any, example: Any) -> Any:
     jaxpr, tree = program.jaxpr, jax.tree.structure(shape)
 
     def evaluate(consts: Any, leaves: Any, x: Any) -> Any:
-        return tree.unflatten(jax.core.eval_jaxpr(jaxpr, consts, *leaves, x))
+        return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, consts, *leaves, x))
 
     return jax.tree_util.Partial(evaluate, program.consts, jax.tree.leaves(function))

@@ -75,9 +75,9 @@ def _tangent(draws: int, estimate: Estimate, inputs: Any, direction: Any, end: E
 
     # A failed member's numbers may be NaN, which would spread through any array that it shares.
     masked = jax.tree.map(lambda leaf: jnp.where(good, leaf, 0), direction)
-    sample, moved = along(sampled, inputs, masked)
-    sample, moved = (inputs[0], *sample), (masked[0], *moved)
-    drawn = lax.stop_gradient(Energies.of(sample[0], eta, *sample[1:]))
+    values, slopes = along(sampled, inputs, masked)
+    sample, moved = (inputs[0], *values), (masked[0], *slopes)
+    drawn = lax.stop_gradient(Energies.of(inputs[0], eta, *values))
 
     def objective(sample: Any, theta: Array, eta: Array) -> Array:
         family = sample[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Family
+from jaxmle.core.family import Conditionals, Family
 from jaxmle.sampling.wrapper import Transparent
 
 
@@ -73,3 +74,7 @@ class Fixed(Transparent):
 
     def penalty(self, theta: Array) -> Array:
         return self.model.penalty(self.whole(theta))
+
+    def conditionals(self, start: Any, key: Array) -> Conditionals:
+        rows = self.model.conditionals(start, key)
+        return rows if rows.centre is None else rows._replace(centre=rows.centre[self._free])

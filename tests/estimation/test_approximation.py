@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 import jaxmle as jm
 from tests.estimation.enumerated import GRAPHS, INPUTS, TIES, Case, assert_near, differences
-from tests.small_graphs import edges_and_triangles
+from tests.small_graphs import edges_and_triangles, maximum_likelihood
 
 KEY = jax.random.key(0)
 POINT = INPUTS | {"theta": np.array([-0.8, 0.9, 0.4])}
@@ -99,20 +99,18 @@ def test_chains_go_on_rightly_after_the_covariates_change(go_on):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("case", "optimizer"),
-    [
-        (Case(unknown=((0, 3),)), optax.adam(optax.cosine_decay_schedule(0.1, 500))),
-        (
-            Case(),
-            optax.chain(
-                optax.sgd(1), optax.scale_by_backtracking_linesearch(30), optax.scale(0.05)
-            ),
-        ),
-    ],
-    ids=["adam", "line search"],
-)
-def test_training_learns_a_covariate_and_the_coefficients(case, optimizer):
+def test_training_with_a_line_search():
+    theta, stderr = maximum_likelihood(CENTRED, np.zeros(2))
+    trained = jm.train(
+        KEY, lambda x: (PLAIN, x), np.array([1, -1]), optax.lbfgs(), steps=50, chains=256
+    )
+    np.testing.assert_array_less(np.abs(trained.parameters - theta), 4 * stderr / np.sqrt(256))
+
+
+@slow
+def test_training_learns_a_covariate_and_the_coefficients():
+    case, optimizer = Case(unknown=((0, 3),)), optax.adam(optax.cosine_decay_schedule(0.1, 500))
+
     def inputs(p):
         return POINT | {"w": POINT["w"] * (1 + p["bend"] * POINT["w"]), "theta": p["theta"]}
 

@@ -144,8 +144,8 @@ def test_a_valued_model():
         return root(lambda theta: (counts - np.exp(design @ theta)) @ design, [0, 0], tol=1e-13).x
 
     def estimate(inputs):
-        model = jm.ERGM("sum + edgecov('w')", reference="Poisson")
-        family = model.on(net.with_covariates(w=SPREAD @ inputs["w"]))
+        model = jm.ERGM("sum + nonzero + edgecov('w')", reference="Poisson")
+        family = jm.Fixed(model.on(net.with_covariates(w=SPREAD @ inputs["w"])), {1: 0.0})
         return jm.solve(KEY, family, **PRECISE).theta
 
     inputs = {"w": INPUTS["w"]}
