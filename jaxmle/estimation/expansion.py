@@ -176,7 +176,7 @@ def _stacked(sites: Sequence[Sites]) -> Sites:
 def renewed(members: Sequence[Known], sites: Sites, means: np.ndarray, roots: np.ndarray) -> Sites:
     """Every member's `site`."""
     each = zip(members, sites.each(), means, roots, strict=True)
-    return _stacked([member.site(*own) for member, *own in each])
+    return _stacked([member.site(old, mean, root) for member, old, mean, root in each])
 
 
 def settled(
@@ -200,7 +200,7 @@ def settled(
         try:
             best = restricted(sites, designs, random, root @ root.T).root
             mixed = np.hstack([(1 - pace) ** 0.5 * root, pace**0.5 * best])
-            upper = np.linalg.qr(mixed[random].T, "r")
+            upper = np.linalg.qr(mixed[random].T).R
             root[random] = upper.T * np.where(np.diag(upper) < 0, -1, 1)
             found = given(sites, designs, root.copy())
         except np.linalg.LinAlgError:  # the spread has grown until no member has any weight
@@ -208,7 +208,7 @@ def settled(
         if min(map(Known.efficiency, members, found.means)) < LEAST_EFFICIENCY:
             return sites, found
         each = zip(members, sites.each(), found.means, strict=True)
-        aims = np.array([member.toward(*own) for member, *own in each])
+        aims = np.array([member.toward(site, mean) for member, site, mean in each])
         steps, centres = aims - centres, aims
         metric = sites.information + sites.information.mean(0)
         lengths, turns, before = (

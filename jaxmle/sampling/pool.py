@@ -181,7 +181,7 @@ def pooled(members: Sequence[Family], designs: np.ndarray) -> tuple[Family, list
     for k, member in enumerate(members):
         leaves, tree = jax.tree.flatten(member)
         shapes.setdefault((tree, *map(np.shape, leaves)), []).append(k)
-    first, touched = members[0], designs.any(0)
+    first, touched = members[0], np.abs(designs).sum(0) > 0
     masks = [tuple((~touched[~mask].any(0)).tolist()) for mask in (first.linear, first.independent)]
     origin = np.zeros(designs.shape[2])
     origin[: first.parameters] = first.origin

@@ -55,13 +55,13 @@ class _Levels:
         self._found: dict[Hashable, np.ndarray] = {}
 
     def __call__(self, network: Network, attr: Any, among: Any) -> np.ndarray:
-        first = None if among is None else np.array_equal(among, network.first_mode)
+        first = None if among is None else bool((among == network.first_mode).all())
         if (key := (source(attr), first)) not in self._found:
             values = []
             for other in self._networks:
                 # A faulty attribute is reported when its own network has its turn.
                 try:
-                    mode = None if first is None else other.first_mode == first
+                    mode: Any = None if first is None else other.first_mode == first
                     values.append(np.unique(values_of(other, attr, mode)[1]))
                 except InputError:
                     continue

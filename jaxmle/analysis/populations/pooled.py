@@ -1,14 +1,23 @@
 """Fit one set of coefficients to many networks."""
 
-from typing import Any, cast
+from typing import Any
+
+import jax
+import numpy as np
 
 from jaxmle.analysis.arguments import checked_model
+from jaxmle.analysis.ensemble import natural
 from jaxmle.analysis.fit import fit
 from jaxmle.analysis.populations.design import study
+from jaxmle.analysis.populations.members import seeds
 from jaxmle.analysis.populations.model import Pooled
 from jaxmle.analysis.populations.pooled_fit import PooledFit
-from jaxmle.core.errors import InputError
+from jaxmle.analysis.simulation import draw
+from jaxmle.core.errors import DegenerateError, InputError
 from jaxmle.core.family import Model
+from jaxmle.networks.gaps import Crossing, crossing
+
+DRAWS = 256
 
 
 def fit_pooled(
@@ -61,4 +70,47 @@ def fit_pooled(
         max_time=max_time,
         progress=progress,
     )
-    return cast(PooledFit, result)
+    assert isinstance(result, PooledFit)
+    if result.steps:
+        _check_modes(result, seed)
+    return result
+
+
+_extreme = jax.jit(lambda family: family.extreme())
+
+
+def _check_modes(result: PooledFit, seed: int) -> None:
+    """Refuse a fit whose chains missed a part of some network's graphs.
+
+    The solver looks for modes of the pool as a whole. Here a member whose complete graph may
+    matter is simulated by itself, which searches its modes.
+    """
+    problem, (theta, cov, _), trace = result.problem, result.outcome.estimate, result.outcome.trace
+    assert trace is not None
+    (eta, jacobian), means = natural(problem.family, theta), trace.mean((0, 1))
+    misses, own_seeds = {}, seeds(seed, len(problem.members))
+    for k, (label, own) in enumerate(zip(result.data, problem.positions, strict=True)):
+        family = problem.members[k].family.parts()[0]
+        gaps = crossing(family)
+        if isinstance(gaps, Crossing) and (eta[own][gaps.closed] < -10).any():
+            raise DegenerateError(
+                f"the chains of network {label!r} cannot pass through a count at -inf. Leave out "
+                "the degrees and numbers of partners that never occur."
+            )
+        with jax.enable_x64(True):
+            extreme = _extreme(family)
+        if extreme is None or (np.asarray(extreme) - means[own]) @ eta[own] < 0:
+            continue
+        try:
+            draws = draw(family, problem.designs[k] @ theta, DRAWS, own_seeds[k], keep=False)[0]
+        except DegenerateError as error:
+            raise DegenerateError(f"for network {label!r}, {error}") from None
+        misses[label] = (draws.mean(0) - means[own]) @ jacobian[own]
+    miss = sum(misses.values(), 0 * theta)
+    # By chance this is a chi-square over the effective draws of both, which may be as few as 64.
+    if miss @ cov @ miss > (2 * len(theta) + 20) / 50:
+        worst = max(misses, key=lambda label: misses[label] @ cov @ misses[label])
+        raise DegenerateError(
+            f"the model is degenerate: network {worst!r} has a mode that the pooled chains "
+            f"missed. {problem.advice}"
+        )

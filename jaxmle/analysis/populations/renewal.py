@@ -138,7 +138,9 @@ class Renewal:
             self.model, data, seed=self._seed(), precision=ROUGH, progress=self.progress
         )
         count, size, _ = designs.shape
-        sites = Sites(*np.zeros((2, count, size)), np.zeros((count, size, size)))
+        sites = Sites(
+            np.zeros((count, size)), np.zeros((count, size)), np.zeros((count, size, size))
+        )
         own = np.flatnonzero(fits.status == "converged")
         for k in own:
             outcome = fits[k].outcome
@@ -155,8 +157,8 @@ class Renewal:
             means, roots = found.means, found.roots
             spread = found.root @ found.root.T + within(sites)
 
-        # Simulation copes with separate modes in small networks. Others must be shown to have none.
-        for k in np.flatnonzero(~fits.status.isin(["converged", "boundary", "collinear"])):
+        # A large network without an estimate may be far from the mean, and mix badly there.
+        for k in np.flatnonzero(fits.status != "converged").tolist():
             if not self._small[k]:
                 prior = jax.tree_util.Partial(_quadratic, means[k], np.linalg.inv(spread))
                 try:

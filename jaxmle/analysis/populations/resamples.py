@@ -81,12 +81,10 @@ class Bootstrap(Refits):
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Percentile intervals. A resample without an estimate counts as beyond both ends."""
         tail, values = (1 - checked_level(level)) / 2, self.coef.to_numpy(float)
+        lowest, highest = (np.where(np.isnan(values), x, values) for x in (-np.inf, np.inf))
         ends = {
-            name: np.quantile(np.where(np.isnan(values), worst, values), share, 0, method=side)
-            for name, worst, share, side in (
-                ("lower", -np.inf, tail, "lower"),
-                ("upper", np.inf, 1 - tail, "higher"),
-            )
+            "lower": np.quantile(lowest, tail, axis=0, method="lower"),
+            "upper": np.quantile(highest, 1 - tail, axis=0, method="higher"),
         }
         return pd.DataFrame(ends, self.origin.index)
 

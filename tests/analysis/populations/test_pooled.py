@@ -138,6 +138,21 @@ def test_a_degenerate_model_is_refused():
 
 
 @pytest.mark.slow
+def test_chains_that_a_forbidden_degree_would_confine_are_refused():
+    nets = [nx.disjoint_union(nx.complete_graph(k), nx.path_graph(2)) for k in (6, 7)]
+    with pytest.raises(jm.DegenerateError):
+        jm.fit_pooled(jm.ERGM("edges + degree(2)"), nets)
+
+
+@pytest.mark.slow
+def test_an_estimated_decay_is_that_of_one_copy():
+    model, club = jm.ERGM("edges + gwdegree"), nx.gnm_random_graph(7, 9, seed=1)
+    one, exact = jm.fit(model, club), jm.fit_pooled(model, [club] * 4, robust=False)
+    np.testing.assert_allclose(exact.coef, one.coef, atol=1e-4)
+    np.testing.assert_allclose(exact.stderr, one.stderr / 2, rtol=1e-3)
+
+
+@pytest.mark.slow
 def test_unknown_ties_and_offsets_by_sampling():
     model = jm.ERGM("edges + triangle + offset(kstar(2), coef=-0.1)")
     nets = [

@@ -50,6 +50,7 @@ def test_it_maximises_the_marginal_likelihood_of_networks_without_estimates():
     np.testing.assert_allclose(fit.subject_coef["edges"], means, atol=0.03)
 
 
+@pytest.mark.slow
 def test_sampling_agrees_with_exact_likelihoods():
     nets = [nx.gnp_random_graph(5, p, seed=k) for k, p in enumerate(np.linspace(0.05, 0.9, 12))]
     exact, fit = (
