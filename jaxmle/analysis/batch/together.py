@@ -127,7 +127,7 @@ def _capacity(family: Family, mesh: Mesh) -> int:
     """How many members make a chunk. The factors allow for the copies that a round works on."""
     with jax.enable_x64(True):
         count = jax.eval_shape(lambda family: family.statistics(family.start()), family).size
-        chain = 6 * state_bytes(family) + 16 * 8 * count * draws_per_chain(family, LEAST_CHAINS)
+        chain = 5 * state_bytes(family) + 12 * 8 * count * draws_per_chain(family, LEAST_CHAINS)
     needed = LEAST_CHAINS * chain + 4 * sum(np.asarray(x).nbytes for x in jax.tree.leaves(family))
     most = CPU_LANES if mesh.devices.flat[0].platform == "cpu" else LANES
     return mesh.size * int(np.clip(MOST_BYTES // needed, 1, most))
