@@ -2,7 +2,7 @@
 
 All run at their defaults. ergm.count needs R: set RSCRIPT if `Rscript` is not on the path. A peer
 gets one seed, and is stopped after `--limit` seconds, which makes the speed-up a lower bound.
-The reference is a fit with under a third of jaxmle's default error, and the tests hold
+The reference is a fit with two fifths of jaxmle's default error, and the tests hold
 jaxmle to long runs of ergm.count.
 """
 
@@ -19,6 +19,7 @@ import jaxmle as jm
 from benchmarks import harness
 
 CASES = {
+    "independent": ("sum + nonzero + nodematch('club')", "Poisson"),
     "triads": (
         "sum + nonzero + nodefactor('role', levels=-2) + absdiff('faction.id') + transitiveweights",
         "Poisson",
@@ -31,7 +32,7 @@ seconds <- system.time(fit <- ergm(
   as.formula(paste("zach ~", given[1])), response = "contexts", eval.loglik = FALSE,
   reference = as.formula(paste("~", given[2])), control = control.ergm(seed = 1)
 ))[["elapsed"]]
-cat("\n[", paste(c(seconds, coef(fit)), collapse = ","), "]\n")
+writeLines(c("", paste0("[", paste(c(seconds, coef(fit)), collapse = ","), "]")))
 """
 
 
@@ -72,7 +73,7 @@ def peer(command: list[str], case: tuple[str, str], limit: float) -> Peer:
 def measure(name: str, seeds: int, limit: float) -> list[object]:
     formula, reference = CASES[name]
     model, network = jm.ERGM(formula, reference=reference), club()
-    truth = jm.fit(model, network, seed=0, precision=0.015, progress=False)
+    truth = jm.fit(model, network, seed=0, precision=0.02, progress=False)
     runs = harness.timed(lambda seed: jm.fit(model, network, seed=seed, progress=False).coef, seeds)
     ours = harness.error(runs.results, truth.coef, truth.stderr)
     code = "import sys; from benchmarks.valued import by_ergmx; by_ergmx(*sys.argv[1:])"
@@ -92,8 +93,8 @@ def measure(name: str, seeds: int, limit: float) -> list[object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5, help="of jaxmle's fits, per case")
-    parser.add_argument("--limit", type=float, default=20, help="seconds for a peer's fit")
+    parser.add_argument("--seeds", type=int, default=3, help="of jaxmle's fits, per case")
+    parser.add_argument("--limit", type=float, default=17, help="seconds for a peer's fit")
     arguments = parser.parse_args()
     header = ["Case", "jaxmle, s", "Error", "ergmx, s", "Its error", "ergm.count, s", "Its error"]
     rows = [measure(name, arguments.seeds, arguments.limit) for name in CASES]

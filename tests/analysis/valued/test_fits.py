@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 import jaxmle as jm
+from jaxmle.networks.valued.tables import outweighing
 from tests.networks.valued import brute_force as brute
 
 STORED = json.loads((Path(__file__).parents[2] / "statnet" / "valued.json").read_text("utf-8"))
@@ -230,6 +231,16 @@ def test_a_sampled_fit_that_leaves_the_space_gets_a_verdict():
     net = brute.network_of(y + np.minimum(y, y.T), True)
     with pytest.raises(jm.DegenerateError, match=r"cannot be normalised.*mutual\.product"):
         jm.fit(model, net)
+
+
+def test_a_complete_network_that_outweighs_the_data_is_found():
+    model = jm.ERGM("sum + nonzero + transitiveweights", reference="DiscUnif(0, 100)")
+    ring = jm.Network([(k, (k + 1) % 12) for k in range(12)], weights=[1, 2, 3] * 4)
+    family, observed = model.on(ring), jm.statistics(model, ring).to_numpy()
+    with jax.enable_x64(True):
+        # A complete network of weight y has the log-odds (transitive − 1) y − 3 for each dyad.
+        assert outweighing(family, np.array([-1, -3, 1.1]), observed) == 100
+        assert outweighing(family, np.array([-1, -3, 1.02]), observed) is None
 
 
 @slow
