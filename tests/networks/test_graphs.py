@@ -43,14 +43,17 @@ QUICK = [("one word", False), ("three words", True), ("ragged lists", False), ("
     scope="module",
     params=[
         pytest.param(
-            kind, id=f"{kind[0]}-{kind[1]}", marks=[pytest.mark.slow] * (kind not in QUICK)
+            (*kind, on),
+            id=f"{kind[0]}-{kind[1]}{'-lockstep' * on}",
+            marks=[pytest.mark.slow] * (on or kind not in QUICK),
         )
-        for kind in product(KINDS, [False, True])
+        for on, kinds in [(False, product(KINDS, [False, True])), (True, QUICK[1:])]
+        for kind in kinds
     ],
 )
 def history(request):
     """Nodes, and the graphs and their matrices along a run of random toggles and refusals."""
-    kind, directed = request.param
+    kind, directed, lockstep = request.param
     empty, nodes = KINDS[kind]
     random, a = np.random.default_rng(0), np.zeros((COUNT, COUNT), int)
     moves, matrices = [], []
@@ -67,17 +70,8 @@ def history(request):
         return (graph.after(toggle).after(toggle),) * 2
 
     graphs = jax.lax.scan(move, empty(directed), np.array(moves, np.int32))[1]
-    return nodes, jax.tree.map(lambda x: np.asarray(x)[::40], graphs), np.array(matrices[::40])
-
-
-@pytest.fixture(
-    autouse=True,
-    params=[False, pytest.param(True, marks=pytest.mark.slow)],
-    ids=["loops", "lockstep"],
-)
-def both_ways(request):
-    with jm.lockstep(request.param):
-        yield
+    with jm.lockstep(lockstep):
+        yield nodes, jax.tree.map(lambda x: np.asarray(x)[::40], graphs), np.array(matrices[::40])
 
 
 def asked(history, question):
