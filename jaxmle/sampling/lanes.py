@@ -3,8 +3,10 @@
 Their draws are kept as codes, a byte a site, since the statistics may be far more than the sites.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import Any
 
 import jax
@@ -24,6 +26,8 @@ DRAWS = 32
 MOST_CORRELATION = 4.0
 """Draws per effective draw, for the slowest of the series that are watched."""
 MOST_SPACING = 64
+MOST_WATCHED = 160
+"""Sites."""
 
 
 class SplitError(Exception):
@@ -170,11 +174,17 @@ class Lanes:
                 self._ladder, self.spacing = np.repeat(self._ladder, len(HEAT), 0), 1
 
     def _correlation(self, theta: np.ndarray, block: Array) -> float:
-        """From the variance between the lanes' means: of the energy, and of the sites' codes."""
+        """The largest among some telling series, from the variance between the lanes' means."""
         codes = np.asarray(block)
         totals = [(codes == code).sum(1) for code in range(self._values)]
-        watched = [products(self.family, np.float32(theta), block), *totals]
-        series = np.concatenate([np.stack(watched, 1), codes[:, :256]], 1, dtype=np.float32)
+        sites = np.float32(codes[:, :: math.ceil(codes.shape[1] / MOST_WATCHED)])
+        sites -= sites[-1].mean(1, keepdims=True)
+        # Modes lie along the principal axes. Products show those that reversing all spins hides.
+        axes = np.linalg.eigh(sites[-1] @ sites[-1].T)[1][:, -4:]
+        scores = np.moveaxis(axes.T @ sites, 1, 0)
+        watched = [products(self.family, np.float32(theta), block), *totals, *scores]
+        watched += [first * second for first, second in combinations_with_replacement(scores, 2)]
+        series = np.concatenate([np.stack(watched, 1), sites], 1, dtype=np.float32)
         series -= series.mean((0, 2), keepdims=True)
         # A site that hardly ever changes has too few changes to judge by.
         variance = (series**2).mean((0, 2)) + 20 / self.block_size

@@ -42,7 +42,7 @@ def test_simulated_rows_can_be_fitted_again(case):
     assert ((again.coef - fit.coef).abs() < 4 * again.stderr).all()
 
 
-@pytest.mark.parametrize("rows", [True, False])
+@pytest.mark.parametrize("rows", [True, pytest.param(False, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", ["plain", "potts", "lattice", "custom"])
 def test_the_bootstrap_gives_the_standard_errors(case, rows):
     custom = jm.CustomModel(lambda x: [x.sum(), x[0] * x[1]]), ANSWERS.to_numpy()

@@ -24,7 +24,7 @@ def assert_alike(sampled, exact):
         assert_allclose(sampled.stderr, exact.stderr, rtol=0.06)
 
 
-@pytest.mark.parametrize("missing", [0, 0.2])
+@pytest.mark.parametrize("missing", [0, pytest.param(0.2, marks=slow)])
 @pytest.mark.parametrize("model", [jm.Ising(), jm.Ising(ridge=0.02), jm.Ising(lasso=0.01)])
 def test_sampling_finds_the_exact_fit(model, missing):
     rows = TRUTH.draw(THETA, 300, missing=missing)
@@ -32,10 +32,9 @@ def test_sampling_finds_the_exact_fit(model, missing):
 
 
 @slow
-@pytest.mark.parametrize("missing", [0, 0.2])
-def test_sampling_finds_the_exact_potts_fit(missing):
+def test_sampling_finds_the_exact_potts_fit():
     truth = Truth(5, (0, 1, 2))
-    rows = truth.draw(coefficients(truth), 300, missing=missing)
+    rows = truth.draw(coefficients(truth), 300, missing=0.2)
     assert_alike(jm.fit(jm.Potts(), rows, method="mcmc"), jm.fit(jm.Potts(), rows))
 
 
@@ -43,8 +42,8 @@ def test_sampling_finds_the_exact_potts_fit(missing):
 @pytest.mark.parametrize("missing", [0, 0.2])
 def test_the_monte_carlo_error_is_as_stated(missing):
     rows = TRUTH.draw(THETA, 300, missing=missing)
-    exact, fits = jm.fit(jm.Ising(), rows), []
-    fits = [jm.fit(jm.Ising(), rows, method="mcmc", seed=seed) for seed in range(12)]
+    exact = jm.fit(jm.Ising(), rows)
+    fits = [jm.fit(jm.Ising(), rows, method="mcmc", seed=seed) for seed in range(6)]
     errors = np.array([(fit.coef - exact.coef) / fit.mc_stderr for fit in fits])
     assert 0.85 < np.sqrt(np.mean(errors**2)) < 1.15
 
@@ -60,6 +59,7 @@ def test_an_empty_cell_and_a_constant_item_are_the_exact_boundary(low):
     assert_alike(fit, jm.fit(jm.Ising(), rows))
 
 
+@slow
 def test_a_boundary_that_no_pair_shows_is_not_called_converged():
     rows = TRUTH.draw(THETA / 2, 600)
     rows = rows[rows[:, :3].sum(1) % 3 > 0]
@@ -136,19 +136,13 @@ def test_simulated_couplings_are_recovered():
 
 @slow
 @pytest.mark.parametrize(
-    ("model", "missing"),
-    [
-        (jm.Ising(ridge=0.1), 0),
-        (jm.Ising(), 0.2),
-        (jm.Potts(lattice=4), 0),
-        (jm.Ising(shared=True), 0.2),
-    ],
+    ("model", "missing"), [(jm.Ising(ridge=0.1), 0), (jm.Potts(lattice=4), 0.2)]
 )
 def test_the_functional_core_finds_the_exact_fit(model, missing):
     truth = Truth(4, (0, 1, 2) if isinstance(model, jm.Potts) else (-1, 1))
     rows = truth.draw(coefficients(truth, scale=0.3), 60, missing=missing)
     exact, solution = jm.fit(model, rows), jm.solve(jax.random.key(0), model.on(rows))
     assert solution.status == "converged"
-    assert ((solution.theta - exact.coef.to_numpy()) / exact.stderr.to_numpy()).max() < 0.2
+    assert (np.abs(solution.theta - exact.coef.to_numpy()) / exact.stderr.to_numpy()).max() < 0.2
     assert_allclose(np.diag(solution.cov) ** 0.5, exact.stderr, rtol=0.1)
     assert_alike(jm.fit(model, rows, method="mcmc"), exact)

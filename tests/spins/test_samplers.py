@@ -46,6 +46,7 @@ def test_a_chain_reaches_the_distribution(case):
     assert np.array_equal(draws.statistics[:, 0], truth.statistics(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [False, True])
 @pytest.mark.parametrize("case", ["dense", "coloured", "lattice", "potts", "custom"])
 def test_chains_side_by_side_reach_the_distribution(case, given):
