@@ -1,6 +1,8 @@
 """Tests and intervals for errors that are estimated from a limited number of networks."""
 
 import math
+from abc import ABC, abstractmethod
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -26,6 +28,22 @@ def t_table(coef: pd.Series, stderr: pd.Series, dof: pd.Series, level: float) ->
     margin = margin.where(stderr != 0, 0)
     columns = {"t": t, "dof": dof, "p": 2 * stdtr(dof, -np.abs(t))}
     return pd.DataFrame(columns | {"lower": coef - margin, "upper": coef + margin})
+
+
+class StudentTests(ABC):
+    """A result whose `to_frame` includes a `t_table`."""
+
+    @abstractmethod
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame: ...
+
+    @cached_property
+    def p_values(self) -> pd.Series:
+        """Two-sided t tests that each coefficient is zero."""
+        return self.to_frame()["p"]
+
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """Confidence intervals, as the columns `lower` and `upper`."""
+        return self.to_frame(level)[["lower", "upper"]]
 
 
 def cells(frame: pd.DataFrame, errors: dict[str, str]) -> list[list[str]]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -12,7 +13,7 @@ import pandas as pd
 
 from jaxmle.analysis.arguments import checked_seed, deadline_after, positive
 from jaxmle.analysis.exact import natural
-from jaxmle.analysis.populations.inference import cells, t_table
+from jaxmle.analysis.populations.inference import StudentTests, cells, t_table
 from jaxmle.analysis.populations.members import seeds
 from jaxmle.analysis.populations.model import Pooled, PooledProblem
 from jaxmle.analysis.results import Fit, Outcome
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from jaxmle.analysis.loglik import LogLikelihood
 
 
-class PooledFit(Fit):
+class PooledFit(StudentTests, Fit):
     """A `Fit` to many networks, whose `data` is a dict by label.
 
     `stderr` and `cov` are robust unless `fit_pooled` was told otherwise. Tests and intervals use
@@ -92,15 +93,6 @@ class PooledFit(Fit):
         values[self._estimated] = self._sandwich[1] if self.model.robust else np.inf
         return pd.Series(values, self.coef.index, name="dof").where(self.stderr.notna())
 
-    @cached_property
-    def p_values(self) -> pd.Series:
-        """Two-sided tests that each coefficient is zero."""
-        return self.to_frame()["p"]
-
-    def confint(self, level: float = 0.95) -> pd.DataFrame:
-        """Confidence intervals, as the columns `lower` and `upper`."""
-        return self.to_frame(level)[["lower", "upper"]]
-
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """Estimates, errors of both kinds, tests and intervals, with a row per coefficient."""
         other = self.model_stderr if self.model.robust else self.robust_stderr
@@ -153,8 +145,6 @@ class PooledFit(Fit):
 
         With output="statistics", a DataFrame with a row for each label and draw.
         """
-        from time import monotonic
-
         deadline = deadline_after(max_time)
         parts = [
             member.simulate(n, seed=own, output=output, max_time=max(deadline - monotonic(), 1e-9))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.populations.inference import cells, t_table
+from jaxmle.analysis.populations.inference import StudentTests, cells, t_table
 from jaxmle.analysis.populations.model import PooledProblem
 from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.family import Model
@@ -16,7 +16,7 @@ from jaxmle.estimation.mixed_errors import Errors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RandomFit:
+class RandomFit(StudentTests):
     """A population of networks, and each network's place in it. `print` it for a summary.
 
     Offsets are left out of its tables.
@@ -63,15 +63,6 @@ class RandomFit:
     def dof(self) -> pd.Series:
         """The degrees of freedom of each standard error."""
         return self._series(self.errors.dof, "dof")
-
-    @cached_property
-    def p_values(self) -> pd.Series:
-        """Two-sided t tests that each coefficient is zero."""
-        return self.to_frame()["p"]
-
-    def confint(self, level: float = 0.95) -> pd.DataFrame:
-        """Confidence intervals, as the columns `lower` and `upper`."""
-        return self.to_frame(level)[["lower", "upper"]]
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """Estimates, errors, tests and confidence intervals, with a row per coefficient."""

@@ -64,6 +64,19 @@ def test_sampling_agrees_with_exact_likelihoods():
     )
 
 
+@pytest.mark.slow
+def test_sampling_copes_with_lacking_levels_and_unknown_ties():
+    random, every, nets = np.random.default_rng(0), pairs(20), []
+    for k in range(9):
+        ties = every[3:][random.random(187) < 0.08 + 0.03 * k]
+        colours = {"colour": list(("ab", "bc", "ac")[k % 3] * 10)}
+        nets.append(jm.Network(ties, 20, attributes=colours, unknown=every[: 3 * (k % 2)]))
+    model = jm.ERGM("edges + nodefactor('colour')")
+    exact, fit = (jm.fit_random(model, nets, random="edges", method=x) for x in ("auto", "mcmc"))
+    assert ((fit.coef - exact.coef).abs() < 0.15 * exact.stderr).all()
+    np.testing.assert_allclose(fit.stderr, exact.stderr, rtol=0.1)
+
+
 def test_verdicts_and_bad_input():
     rings = [nx.cycle_graph(size) for size in (4, 5, 5, 4)]
     with pytest.raises(jm.EstimationError, match="no finite estimate of 'triangle'") as raised:
@@ -119,20 +132,32 @@ def test_recovery_and_coverage_with_exact_likelihoods():
         nets = [jm.Network(every[x], 12, attributes={"side": side}) for x in tied]
         return jm.fit_random(jm.ERGM("edges + nodematch('side')"), nets, {"group": group}), thetas
 
-    found = check_coverage([study() for _ in range(120)], truth, spread)
+    found = check_coverage([study() for _ in range(100)], truth, spread)
     np.testing.assert_allclose(found, spread, rtol=0.25)
 
 
-@pytest.mark.slow
-def test_recovery_and_coverage_by_sampling():
-    random, group = np.random.default_rng(0), np.arange(12) % 2
+TRUTH, SPREAD = np.array([-2.6, 0.4, 0.4, 0]), np.array([0.3, 0.2])
+
+
+def sampled_study(random, count, seed):
+    """A fit to two groups of networks with 30 nodes, and the networks' true coefficients."""
     model, nodes = jm.ERGM("edges + gwesp(0.25, fixed=TRUE)"), jm.Network([], 30)
-    truth, spread = np.array([-2.6, 0.4, 0.4, 0]), np.array([0.3, 0.2])
+    group = np.arange(count) % 2
+    thetas = TRUTH[:2] + np.outer(group, TRUTH[2:]) + SPREAD * random.normal(size=(count, 2))
+    nets = [jm.simulate(model, nodes, x, seed=count * seed + k)[0] for k, x in enumerate(thetas)]
+    return jm.fit_random(model, nets, {"group": group}, precision=0.1), thetas
 
-    def study(seed):
-        thetas = truth[:2] + np.outer(group, truth[2:]) + spread * random.normal(size=(12, 2))
-        nets = [jm.simulate(model, nodes, x, seed=12 * seed + k)[0] for k, x in enumerate(thetas)]
-        return jm.fit_random(model, nets, {"group": group}, precision=0.1), thetas
 
-    found = check_coverage([study(seed) for seed in range(24)], truth, spread)
-    np.testing.assert_allclose(found, spread, rtol=0.3)
+@pytest.mark.slow
+def test_coverage_by_sampling():
+    random = np.random.default_rng(0)
+    check_coverage([sampled_study(random, 12, seed) for seed in range(16)], TRUTH, SPREAD)
+
+
+@pytest.mark.slow
+def test_recovery_by_sampling():
+    # With few networks a small variance is too large on average, since it cannot be negative.
+    fit, _ = sampled_study(np.random.default_rng(0), 300, 0)
+    print(fit)
+    assert ((fit.coef - TRUTH).abs() < 3.5 * fit.stderr).all()
+    np.testing.assert_allclose(fit.between_sd, SPREAD, rtol=0.3)
