@@ -121,7 +121,7 @@ def _tabled(family: ValuedFamily, table: Design, model: Submodel, values: np.nda
 def _normal(family: ValuedFamily, table: Design, model: Submodel) -> Supremum | None:
     """Least squares. The variance is 1, unless the sum of squares has a coefficient."""
     logs, size, y = isinstance(family, LogWeights), len(model.names), table.weights
-    squares = [isinstance(t, Separable) and t.shape == Power(2.0) for t in family.terms]
+    squares: Any = [isinstance(t, Separable) and t.shape == Power(2.0) for t in family.terms]
     spread = np.repeat(squares, [term.size for term in family.terms]) @ model.basis != 0
     if spread.sum() > 1 or (model.offsets.any() and not logs):
         return None

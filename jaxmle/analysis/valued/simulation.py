@@ -26,6 +26,8 @@ from jaxmle.sampling.chains import sample
 
 BURN_IN = 8
 """Of the log weights on new ties, in autocorrelation times."""
+MOST_LOG = 700.0
+"""A float holds no weight whose logarithm is much larger."""
 
 
 def simulated(
@@ -58,6 +60,7 @@ def drawn(
     if not model.is_hurdle:
         family = _unleashed(problem, theta)
         statistics, rows = draw(family, theta, n, seed, keep, deadline)
+        _check_bounded(problem, statistics)
         return statistics, [network.with_ties(x[:, :2].astype(int), x[:, 2]) for x in rows]
     ties, weights = parts(model, problem)
     first, second = np.split(np.asarray(theta), [ties.family.parameters])
@@ -66,11 +69,14 @@ def drawn(
     family = _unleashed(weights, second)
     counts, graphs = draw(ties.family, first, n, seed, True, deadline)
     bare, room = [network.with_ties(graph) for graph in graphs], max(map(len, graphs))
-    random, sums, networks = np.random.default_rng([seed, 1]), [], []
+    random, networks = np.random.default_rng([seed, 1]), []
+    sums: list[np.ndarray] = []
     with jax.enable_x64(True):
         sweeps = None
-        for each in sorted(bare, key=lambda x: -len(x.ties))[:1] * (not family.separable):
-            sweeps = _memory(_at_random(family, each, second, room, random), second, seed, deadline)
+        if not family.separable:
+            densest = max(bare, key=lambda each: len(each.ties))
+            start = _at_random(family, densest, second, room, random)
+            sweeps = _memory(start, second, seed, deadline)
         for each in bare:
             if time.monotonic() > deadline:
                 raise OutOfBudgetError(f"time ran out after {len(sums)} draws. Raise `max_time`.")
@@ -79,11 +85,15 @@ def drawn(
                 values, totals = here.values[: here.tie_count], observed_statistics(here)
             else:
                 values, totals = _burnt_in(here, second, sweeps, random)
-            if not (np.isfinite(totals).all() and np.abs(values).max(initial=0) < 700):
-                raise DegenerateError(f"the weights grow without end. {weights.advice}")
+            _check_bounded(weights, totals if np.abs(values).max(initial=0) < MOST_LOG else np.nan)
             sums.append(totals)
             networks.append(each.with_ties(each.ties, np.exp(values)))
     return np.hstack([counts, sums]), networks
+
+
+def _check_bounded(problem: Problem, statistics: Any) -> None:
+    if np.isnan(statistics).any():
+        raise DegenerateError(f"the simulated weights grow beyond all bounds. {problem.advice}")
 
 
 def _unleashed(problem: Problem, theta: np.ndarray) -> Any:
@@ -96,7 +106,9 @@ def _unleashed(problem: Problem, theta: np.ndarray) -> Any:
 def unleashed(family: Any) -> Any:
     """The same family, with nothing to keep its chains near the data."""
     if not isinstance(family, CountFamily):
-        return replace(family, leash=np.float64(700 if isinstance(family, LogWeights) else LARGEST))
+        return replace(
+            family, leash=np.float64(MOST_LOG if isinstance(family, LogWeights) else LARGEST)
+        )
     reach = np.float64(min(max(map(abs, family.reference.bounds)), LARGEST))
     return replace(family, leash=np.float64(LARGEST), reach=reach, most_ties=np.int32(2**31 - 1))
 

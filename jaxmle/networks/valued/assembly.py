@@ -13,7 +13,7 @@ from jaxmle.networks.coefficients import Free
 from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.network import Network
 from jaxmle.networks.samplers.births import Births, Classes
-from jaxmle.networks.terms.catalogue import Built
+from jaxmle.networks.terms.catalogue import Built, labelled
 from jaxmle.networks.valued.counts import KINDS, CountFamily
 from jaxmle.networks.valued.engines import Separable
 from jaxmle.networks.valued.family import ValuedFamily
@@ -58,7 +58,8 @@ def assemble(
         "tie_count": np.int32(len(ties)),
         "layout": layout,
     }
-    names = [x for part in built for x in part.parameters or part.names * (part.link is None)]  # type: ignore[operator]
+    listed, _, offsets = labelled(built)
+    names = [name for k, name in enumerate(listed) if k not in offsets]
     if reference.whole:
         return _counts(network, values, names, shared)
     return _reals(network, values, names, shared)

@@ -107,8 +107,8 @@ class CountFamily(ValuedFamily):
         def row(i: Array) -> Array:
             there = jax.vmap(self._may_tie, (None, 0))(i, nodes)
             there &= (nodes < self.nodes) & (i < self.nodes)
-            sent, received = (jax.vmap(slope, axes) for axes in ((None, 0), (0, None)))
-            sent, received = sent(i, nodes), received(nodes, i)
+            sent = jax.vmap(slope, (None, 0))(i, nodes)
+            received = jax.vmap(slope, (0, None))(nodes, i)
             pair = sent + self.layout.directed * received
             most = [jnp.where(there, x, -jnp.inf).max() for x in (sent, pair)]
             return jnp.stack([*most, *(jnp.where(there, x, 0).sum() for x in (sent, received))])
@@ -143,7 +143,7 @@ class CountFamily(ValuedFamily):
             return jnp.where(self._may_tie(i, j), odds, -INFINITY)
 
         dyads = np.random.default_rng(0).integers(2**32, size=(16, 2), dtype=np.uint32)
-        sizes, scales = self._sizes(jax.vmap(implied)(dyads).mean(0) / 3)
+        sizes, scales = self._sizes(jax.vmap(implied)(jnp.asarray(dyads)).mean(0) / 3)
         urn = Urn.by_odds(self.classes, log_odds, self.layout.directed)
         return Tuning(shares, self.proper(eta), urn, sizes, scales)
 

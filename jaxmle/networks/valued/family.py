@@ -11,11 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.family import Conditionals
 from jaxmle.core.xla import Held, Write, get, native, once, repeat, written
 from jaxmle.networks.coefficients import Link
 from jaxmle.networks.graphs.graph import Graph, Toggle
 from jaxmle.networks.graphs.layout import Layout
+from jaxmle.networks.linked import LinkedFamily
 from jaxmle.networks.terms.term import Change
 from jaxmle.networks.valued.engines import Move, Separable, ValuedTerm, Weighted
 from jaxmle.networks.valued.growth import Growth
@@ -61,7 +62,7 @@ class Proposal(NamedTuple):
     """Of the chance of proposing the way back to that of proposing the move."""
 
 
-class ValuedFamily(Family):
+class ValuedFamily(LinkedFamily):
     """p(y) ∝ Π h(yᵢⱼ) exp(η · s(y)), sampled by Metropolis-Hastings. `ERGM.on` makes one."""
 
     terms: tuple[ValuedTerm, ...]
@@ -81,18 +82,6 @@ class ValuedFamily(Family):
     leash: Held
     """A chain with a value beyond this has run away."""
     layout: Layout = eqx.field(static=True)
-
-    @property
-    def parameters(self) -> int:
-        return sum(len(link.linear) for link in self.links)
-
-    def natural(self, theta: Array) -> Array:
-        shares = lax.split(theta, [len(link.linear) for link in self.links])
-        return jnp.concatenate([link(x) for link, x in zip(self.links, shares, strict=True)])
-
-    @property
-    def linear(self) -> np.ndarray:
-        return np.concatenate([link.linear for link in self.links])
 
     @property
     def independent(self) -> np.ndarray:

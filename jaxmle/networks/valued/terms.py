@@ -126,8 +126,8 @@ def _beyond(
     """For each threshold, the number of dyads whose weight is so."""
     built = []
     for value in numbers(threshold, "threshold").tolist():
-        bounds = (value, math.inf) if up else (-math.inf, value)
-        shape = Interval(*bounds, (strict, strict))
+        lower, upper = (value, math.inf) if up else (-math.inf, value)
+        shape = Interval(lower, upper, (strict, strict))
         built.append(_within(reference, network, f"{name}.{number(value)}", shape))
     return built
 
@@ -163,9 +163,9 @@ def ininterval(
     if isinstance(open, tuple) and len(open) == 2:
         open = "[("[flag(open[0], "open")] + "])"[flag(open[1], "open")]
     left, right = tuple(one_of(open, "open", ("()", "(]", "[)", "[]")))
-    ends = numbers((lower, upper), "lower and upper").tolist()
+    least, most = numbers((lower, upper), "lower and upper").tolist()
     name = f"ininterval{left}{source(lower)},{source(upper)}{right}"
-    return _within(reference, network, name, Interval(*ends, open=(left == "(", right == ")")))
+    return _within(reference, network, name, Interval(least, most, (left == "(", right == ")")))
 
 
 @_named(kind="directed")

@@ -121,3 +121,13 @@ def test_the_functional_core_solves_both_parts_at_once(y):
     assert solution.status == "converged"
     assert (np.abs(solution.theta - fit.coef.to_numpy()) < 0.2 * fit.stderr).all()
     np.testing.assert_allclose(np.diag(solution.cov) ** 0.5, fit.stderr, rtol=0.15)
+
+
+@pytest.mark.slow
+def test_simulation_from_no_ties():
+    nodes = jm.Network([], size=24, directed=True)
+    drawn = jm.simulate(ANSWERED, nodes, [-1, 1, 3, 0.5, 0.5], 60)
+    y = np.array([brute.matrix_of(each) for each in drawn])
+    both = (y > 0) & (y.swapaxes(1, 2) > 0)
+    assert np.log(y[(y > 0) & ~both]).mean() == pytest.approx(3, abs=0.03)
+    assert np.log(y[both]).mean() == pytest.approx(3 / (1 - 0.5), abs=0.05)
