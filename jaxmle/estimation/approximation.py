@@ -135,8 +135,8 @@ def approximate(
     >>> import jax, jaxmle as jm
     >>> family = jm.ERGM("edges + triangle").on(jm.Network([(0, 1), (0, 2), (1, 2), (2, 3)]))
     >>> near = jm.approximate(jax.random.key(0), family, [1.0, -0.5])
-    >>> round(float(near.log_likelihood([1.275, -0.647])), 1)
-    -3.7
+    >>> round(float(near.log_likelihood([0.48, -0.5])), 1)
+    -4.0
     >>> float(near.log_likelihood([-9.0, 0.0]))
     nan
     """

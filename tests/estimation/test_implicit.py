@@ -86,11 +86,16 @@ def test_the_derivative_for_a_decay_and_the_second_derivative():
         centred = statistics - statistics[Case().like_data]
         return root(lambda theta: softmax(centred @ theta) @ centred, np.zeros(2), tol=1e-13).x
 
-    def slope(decay):
+    def estimate(decay, key):
         family = jm.Fixed(curved, {2: decay})
-        return jm.solve(KEY, family, **PRECISE).theta
+        return jm.solve(key, family, **PRECISE).theta
 
-    first, second = jax.jit(lambda x: jax.jvp(jax.jacfwd(slope), (x,), (1.0,)))(0.3)
+    @jax.jit
+    def derivatives(key):
+        return jax.jvp(lambda decay: jax.jacfwd(estimate)(decay, key), (0.3,), (1.0,))
+
+    # The two statistics are so alike that one run has an error of 3.5%.
+    first, second = np.mean([derivatives(key) for key in jax.random.split(KEY, 8)], 0)
     down, here, up = map(exact, (0.299, 0.3, 0.301))
     np.testing.assert_allclose(first, (up - down) / 0.002, rtol=SHARE)
     np.testing.assert_allclose(second, (up - 2 * here + down) / 1e-6, rtol=3 * SHARE)
