@@ -167,7 +167,7 @@ class Lanes:
                 self.spacing //= 2
             if correlation < MOST_CORRELATION or (not patient and self.spacing >= 8):
                 return block
-            self.spacing *= 2
+            self.spacing *= 4 if correlation > 4 * MOST_CORRELATION else 2
             if self.spacing > MOST_SPACING * (1 + len(self._codes[0]) // 256):
                 if len(self._ladder) > 1:
                     raise SplitError

@@ -52,7 +52,7 @@ def as_array(data: Any, wanted: str) -> np.ndarray:
     return np.asarray(data, object) if array.dtype.kind == "U" else array
 
 
-def distinct(frame: pd.DataFrame) -> list[Any]:
+def _distinct(frame: pd.DataFrame) -> list[Any]:
     """The answers that occur. True counts as 1."""
     found = pd.unique(frame.to_numpy().ravel())
     return [_plain(value) for value in found[~pd.isna(found)]]
@@ -82,7 +82,7 @@ def coded(frame: pd.DataFrame, values: Sequence[Any], advice: str) -> np.ndarray
 
 def categories_of(frame: pd.DataFrame) -> tuple[Any, ...]:
     """The answers that occur, in their order as pandas categories or else sorted."""
-    found, kinds = distinct(frame), set(frame.dtypes)
+    found, kinds = _distinct(frame), set(frame.dtypes)
     if len(found) > MOST_CATEGORIES:
         widest = frame.nunique().idxmax()
         raise InputError(

@@ -43,8 +43,8 @@ class Ising(PairwiseModel):
     """
 
     def read(self, frame: pd.DataFrame) -> tuple[tuple[Any, ...], np.ndarray]:
-        found = answers.distinct(frame)
-        possible = (-1, 1) if -1 in found and 0 not in found else (0, 1)
+        minus, zero = (frame.isin([low]).to_numpy(bool).sum() for low in (-1, 0))
+        possible = (-1, 1) if minus > zero else (0, 1)
         return possible, answers.coded(frame, possible, ADVICE)
 
     def _values(self, possible: Sequence[Any]) -> Binary:

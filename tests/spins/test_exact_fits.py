@@ -58,6 +58,12 @@ def test_recoding_a_fit_is_fitting_the_recoded_data(model):
         assert_allclose(recoded.cov, fits[coding].cov, atol=1e-7)
 
 
+def test_infinities_may_cancel_in_the_other_coding():
+    rows = TWO[TWO.sum(1) < 2]
+    recoded = jm.fit(jm.Ising(), 2 * rows - 1).recoded("0/1")
+    assert_allclose(recoded.coef, [np.log(2 / 4), np.log(1 / 4), -np.inf])
+
+
 def test_a_model_that_the_other_coding_lacks_is_not_recoded():
     rows = Truth(5).draw(np.zeros(15), 50)
     for model in (jm.Ising(lattice=5), jm.Ising(field=False)):
@@ -198,7 +204,8 @@ def test_twenty_items_are_exact():
     ("model", "rows", "message"),
     [
         (jm.Ising(), [[0, 1], [9, 1]], "item 0 has the value 9 in row 1"),
-        (jm.Ising(), [[0, 1], [-1, 1]], "value -1 in row 1"),
+        (jm.Ising(), [[0, 0], [-1, 1]], "value -1 in row 1"),
+        (jm.Ising(), [[-1, 1], [-1, 0]], "value 0 in row 1"),
         (jm.Ising(), [["yes", "no"]], "value 'yes'"),
         (jm.Ising(), [[0, 1], [1]], "differ in length"),
         (jm.Ising(), "answers.csv", "read_answers"),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.spins.estimate import Watch, estimate
 from jaxmle.analysis.spins.results import RowFit
 from jaxmle.core.errors import InputError
 from jaxmle.estimation.local import Estimate
@@ -135,6 +136,11 @@ class IsingFit(PairwiseFit):
         if low == self.problem.possible[0]:
             return self
         change, (theta, cov, mc_cov) = self._change(low), self.outcome.estimate
+        data = self.data.mask(self.data == self.problem.possible[0], low)
+        problem = self.model.bind(data)
+        if self.status == "boundary" and not self.steps and not self.outcome.penalised:
+            # Infinities may cancel in the other coding, which only a fit can tell.
+            return IsingFit(self.model, data, problem, estimate(problem, True, 0, 1, None, Watch()))
         # The couplings of a constant item count as zero. Any other that is infinite carries over.
         runaway, idle = self.outcome.runaway, ~self.problem.design.origin(self.problem.codes).free
         with np.errstate(invalid="ignore"):
@@ -143,12 +149,11 @@ class IsingFit(PairwiseFit):
         details = dict(self.outcome.details or {})
         if "thetas" in details:
             details["thetas"] = details["thetas"] @ change.T
-        estimate = Estimate(change @ theta, *(change @ (change @ x).T for x in (cov, mc_cov)))
+        errors = Estimate(change @ theta, *(change @ (change @ x).T for x in (cov, mc_cov)))
         outcome = self.outcome._replace(
-            estimate=estimate, runaway=runaway, trace=None, details=details
+            estimate=errors, runaway=runaway, trace=None, details=details
         )
-        data = self.data.mask(self.data == self.problem.possible[0], low)
-        return IsingFit(self.model, data, self.model.bind(data), outcome)
+        return IsingFit(self.model, data, problem, outcome)
 
     def _change(self, low: int) -> Any:
         """The sparse matrix that takes θ to the other coding, in which x = scale · y + shift."""

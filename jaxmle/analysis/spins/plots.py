@@ -41,7 +41,7 @@ def plot_gof(gof: "GoodnessOfFit", titles: Mapping[str, str]) -> Figure:
 
 
 def _against(axes: Axes, table: pd.DataFrame) -> None:
-    ends = [table["mean"].min(), table["mean"].max()]
+    ends = [table[["mean", "observed"]].min(axis=None), table[["mean", "observed"]].max(axis=None)]
     axes.vlines(table["mean"], table["lower"], table["upper"], color=BAND, linewidth=3)
     axes.plot(ends, ends, color=SIMULATED, linewidth=1.2)
     size = np.clip(30 / len(table) ** 0.5, 1, 4)
