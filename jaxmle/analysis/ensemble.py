@@ -194,6 +194,7 @@ def with_ensemble(
     seed: int,
     deadline: float = math.inf,
     eta: np.ndarray | None = None,
+    progress: bool | None = None,
 ) -> Result:
     """The result of `work` on new chains. It starts again if they need room or tempering.
 
@@ -204,7 +205,7 @@ def with_ensemble(
         family = replace(family, most_ties=np.int32(2**31 - 1))
     if eta is not None:
         family = crossing(family, eta)
-    with jax.enable_x64(True), Progress(None) as bar, Threads(deadline, bar) as threads:
+    with jax.enable_x64(True), Progress(progress) as bar, Threads(deadline, bar) as threads:
         while True:
             try:
                 return work(Ensemble(family, seed, threads))
