@@ -1,6 +1,7 @@
 """Spin models: effective draws per second beside thrml, whole fits beside coniii, and a large fit.
 
-coniii needs SciPy below 1.12, so set CONIII_PYTHON to a Python that has it.
+coniii needs SciPy below 1.12, so set CONIII_PYTHON to a Python that has it. Its C++ sampler needs
+Boost and the header cpp/samplers.hpp from its repository; the table says which sampler ran.
 """
 
 import argparse
@@ -34,7 +35,9 @@ def solve(rows):
         return coniii.Enumerate(rows, iprint=False).solve()
     sweeps, start = 10 * rows.shape[1], coniii.Pseudo(rows, iprint=False).solve()
     solver = coniii.MCH(rows, sample_size=size, iprint=False)
-    return solver.solve(start, n_iters=sweeps, burn_in=sweeps, maxiter=10)
+    rates = lambda i: dict.fromkeys(["maxdlamda", "eta"], 0.5 * np.exp(-i / 5))  # as in its guide
+    steps = {"n_iters": sweeps, "burn_in": sweeps}
+    return solver.solve(start, maxiter=15, custom_convergence_f=rates, **steps)
 
 solve(rows[:, :3])  # numba compiles here
 began = time.perf_counter()

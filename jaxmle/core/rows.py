@@ -16,7 +16,21 @@ from jaxmle.core.family import Family, Problem
 
 
 class RowFamily(Family):
-    """A family with η = θ, which can also work on many rows side by side."""
+    """A family with η = θ, which can also work on many rows side by side.
+
+    Its step is one sweep over the sites, driven by a pair of words as its key.
+    """
+
+    @property
+    def words(self) -> int:
+        return 2
+
+    @property
+    def sweep(self) -> Array:
+        return jnp.int32(1)
+
+    def recounted(self, state: Array) -> Array:
+        return state
 
     @abstractmethod
     def swept(self, tuning: Any, codes: Array, key: Array, sweeps: Array, free: Any) -> Array:

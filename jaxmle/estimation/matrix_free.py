@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from jax import Array
 
 from jaxmle.core.rows import Design, Origin, Penalty
 from jaxmle.estimation.proximal import maximise
@@ -84,7 +85,8 @@ class Search:
 
     def _round(self, blocks: int, patient: bool) -> _Round:
         """Draw at θ. Blocks beyond the first few only add to the slope."""
-        model, kept, totals = self.model, [], np.zeros((GROUPS, len(self.theta)))
+        kept: list[Array] = []
+        model, totals = self.model, np.zeros((GROUPS, len(self.theta)))
         model.settle(self.theta, patient)
         for _ in range(blocks):
             block = model.block(self.theta)

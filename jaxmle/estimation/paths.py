@@ -137,11 +137,13 @@ def path(
         here = penalty._replace(**{choice.strength: strength})  # type: ignore[arg-type]
         theta = fitter.fit(here)
         loglik = scorer.log_likelihood(theta)
-        score = cost * np.count_nonzero(theta * penalty.weights) - 2 * loglik
+        score = cost * int(np.count_nonzero(theta * penalty.weights)) - 2 * loglik
         if folds:
             score = -2 * sum(tested.log_likelihood(trained.fit(here)) for trained, tested in folds)
         found.append((strength, theta, loglik, score))
         scores = [point[3] for point in found]
-        if searcher is not None and len(found) > max(np.argmin(scores) + PATIENCE, POINTS // 2):
+        if searcher is not None and len(found) > max(
+            int(np.argmin(scores)) + PATIENCE, POINTS // 2
+        ):
             break
     return Path(*map(np.array, zip(*found, strict=True)))

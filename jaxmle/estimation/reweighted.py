@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 
     def tilts(self, direction: np.ndarray) -> np.ndarray:
         """direction · s(Y) less its mean, shaped (draws, lanes)."""
-        family, direction = self.chains.family, np.float32(direction)
+        family, direction = self.chains.family, direction.astype(np.float32)
         tilts = np.concatenate(
             [lanes.products(family, direction, x) for x in self.blocks], dtype=float
         )

@@ -170,8 +170,8 @@ class Summed:
         axes, limits = flat(probabilities, FLAT), np.zeros(len(theta))
         if not axes.size:
             return limits
-        marks = [heights(axes @ random.normal(size=axes.shape[1])) for _ in range(3)]
-        face = possible & (np.abs(marks).max(0) < 1e-3)
+        probes = [heights(axes @ random.normal(size=axes.shape[1])) for _ in range(3)]
+        face = possible & (np.abs(probes).max(0) < 1e-3)
         axes = flat(face / face.sum(), 1e-11)  # the same, without the noise
         marks = heights(axes @ random.normal(size=axes.shape[1])).round(8)
         off = np.flatnonzero(possible & ~face)

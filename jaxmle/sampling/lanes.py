@@ -47,7 +47,7 @@ def _block(
     """The ladder (rungs, sites, lanes) after some draws, and those (draws, sites, lanes)."""
     rungs, _, lanes = ladder.shape
     heat = HEAT[:rungs].astype(np.float32)
-    tunings = jax.vmap(family.tune)(heat[:, None] * theta)
+    tunings = jax.vmap(family.tune)(jnp.outer(heat, theta))
 
     def swept(tuning: Any, codes: Array, key: Array) -> Array:
         return family.swept(tuning, codes, key, spacing, free)
@@ -118,7 +118,7 @@ class Lanes:
             lanes = lanes * 3 // 4 if lanes > 256 and lanes * 3 // 4 >= len(codes) else lanes
             self.free = jnp.asarray(codes[np.arange(lanes) % len(codes)].T < 0)
             self.draws = DRAWS // 4
-        self.weights = np.float32(np.arange(lanes) < (len(codes) if given else lanes))
+        self.weights = (np.arange(lanes) < (len(codes) if given else lanes)).astype(np.float32)
         """0 for the lanes that only fill up the shape."""
         self._ladder = np.zeros((1, codes.shape[1], lanes), np.int8)
         self.restart()
@@ -177,7 +177,7 @@ class Lanes:
         """The largest among some telling series, from the variance between the lanes' means."""
         codes = np.asarray(block)
         totals = [(codes == code).sum(1) for code in range(self._values)]
-        sites = np.float32(codes[:, :: math.ceil(codes.shape[1] / MOST_WATCHED)])
+        sites = codes[:, :: math.ceil(codes.shape[1] / MOST_WATCHED)].astype(np.float32)
         sites -= sites[-1].mean(1, keepdims=True)
         # Modes lie along the principal axes. Products show those that reversing all spins hides.
         axes = np.linalg.eigh(sites[-1] @ sites[-1].T)[1][:, -4:]

@@ -1,7 +1,6 @@
 """Rows × items as users give them, and as codes."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -60,7 +59,7 @@ def _distinct(frame: pd.DataFrame) -> list[Any]:
 
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    return int(value) if isinstance(value, Real) and float(value).is_integer() else value
+    return int(value) if isinstance(value, int | float) and float(value).is_integer() else value
 
 
 def coded(frame: pd.DataFrame, values: Sequence[Any], advice: str) -> np.ndarray:

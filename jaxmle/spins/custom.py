@@ -42,7 +42,7 @@ class CustomModel(Model):
     ...     return {"ones": x.sum(), "changes": (x[1:] != x[:-1]).sum()}
     >>> rows = [[0, 0, 1, 1, 1], [1, 1, 1, 0, 0], [0, 0, 0, 0, 1], [1, 1, 0, 1, 1]]
     >>> jm.fit(jm.CustomModel(statistics, values=(0, 1)), rows).coef.round(2).to_dict()
-    {'ones': 0.0, 'changes': -0.79}
+    {'ones': 0.11, 'changes': -0.78}
     """
 
     statistics: Callable[..., Any]
@@ -83,7 +83,6 @@ class CustomModel(Model):
         codes = answers.coded(frame, self.values, f"The model's values are {list(self.values)}.")
         kept = answers.decoded(codes, self.values, frame)
         codes, values = codes[(codes >= 0).any(1)], np.array(self.values)
-        values = values.astype(np.int32) if values.dtype.kind == "i" else values
         names = self._names(jax.ShapeDtypeStruct(array.shape[1:], values.dtype))
         distinct, counts = np.unique(filled(codes), axis=0, return_counts=True)
         length = bucket(len(distinct), 64) if len(codes) > 1 else 1

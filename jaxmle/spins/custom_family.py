@@ -49,16 +49,8 @@ class CustomFamily(RowFamily):
         return False
 
     @property
-    def words(self) -> int:
-        return 2
-
-    @property
     def cost(self) -> int:
         return 8 * self.rows.shape[1]
-
-    @property
-    def sweep(self) -> Array:
-        return jnp.int32(1)
 
     @property
     def sites(self) -> Array:
@@ -66,9 +58,6 @@ class CustomFamily(RowFamily):
 
     def start(self) -> Array:
         return jnp.asarray(self.rows)[0][:, None]
-
-    def recounted(self, state: Array) -> Array:
-        return state
 
     def baseline(self, eta: Array) -> Baseline:
         log_normaliser = self.sites * np.log(len(self.values))

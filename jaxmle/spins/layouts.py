@@ -172,7 +172,7 @@ def colours(size: int, pairs: np.ndarray) -> np.ndarray:
     return np.array([found[site] for site in range(size)])
 
 
-def _tables(size: int, pairs: np.ndarray, dense: bool) -> tuple[np.ndarray, ...]:
+def _tables(size: int, pairs: np.ndarray, dense: bool) -> tuple[Any, Any, Any]:
     """The fields of a `Layout`."""
     site, other = np.concatenate([pairs, pairs[:, ::-1]]).T
     if dense:

@@ -70,16 +70,8 @@ class PairwiseFamily(RowFamily):
         )
 
     @property
-    def words(self) -> int:
-        return 2
-
-    @property
     def cost(self) -> int:
         return max(self.size // 4, 1)  # a site takes far less time than a tie does
-
-    @property
-    def sweep(self) -> Array:
-        return jnp.int32(1)
 
     @property
     def sites(self) -> Array:
@@ -92,9 +84,6 @@ class PairwiseFamily(RowFamily):
 
     def start(self) -> Array:
         return self.values.features(jnp.asarray(self.rows)[0][:, None])
-
-    def recounted(self, state: Array) -> Array:
-        return state
 
     def baseline(self, eta: Array) -> Baseline:
         eta = jnp.where(self.independent, eta, 0)

@@ -33,7 +33,7 @@ def uniforms(
     """`then` of numbers strictly between 0 and 1. Each `stream` gives others."""
     count, stream = math.prod(shape), jnp.asarray(stream).astype(jnp.uint32)
 
-    def chunk(start: Array) -> Array:
+    def chunk(start: Any) -> Array:
         counters = start + jnp.arange(min(count, CHUNK), dtype=jnp.uint32)
         words = once(threefry(key, stream, counters)[1])
         return once(then(jnp.minimum(uniform(words), np.float32(1 - 2**-24))))

@@ -66,8 +66,8 @@ def test_fits_are_batched_and_differentiated():
 
 def test_units_do_not_matter_and_dependence_is_named():
     rows = CHAIN.draw(THETA, 100)
-    scaled = jm.CustomModel(lambda x: [1e9 * x.sum(), 1e6 + 1e-2 * chain(x)["agreement"]], (-1, 1))
-    assert_allclose(jm.fit(scaled, rows).coef * [1e9, 1e-2], jm.fit(MODEL, rows).coef, rtol=1e-2)
+    scaled = jm.CustomModel(lambda x: [1e9 * x.sum(), 1e6 + 1e-2 * (x[1:] @ x[:-1])], (-1, 1))
+    assert_allclose(jm.fit(scaled, rows).coef * [1e9, 1e-2], jm.fit(MODEL, rows).coef, rtol=1e-6)
     doubled = jm.CustomModel(lambda x: chain(x) | {"twice": 2 * x.sum()}, (-1, 1))
     with pytest.raises(jm.CollinearError, match="sum and twice"):
         jm.fit(doubled, rows)

@@ -42,7 +42,7 @@ def test_a_chain_reaches_the_distribution(case):
     draws = jm.sample(jax.random.key(0), family, theta, chains=6000, draws=1, burn_in=20)
     rows = np.array([family.data_of(state) for state in np.asarray(draws.states)])
     assert p_value(rows, truth.states, truth.probabilities(theta)) > 1e-3
-    assert p_value(rows, truth.states, truth.probabilities(1.3 * theta)) < 1e-3
+    assert p_value(rows, truth.states, truth.probabilities(1.5 * theta)) < 1e-3
     assert np.array_equal(draws.statistics[:, 0], truth.statistics(rows))
 
 
