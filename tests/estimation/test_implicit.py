@@ -24,9 +24,15 @@ from tests.small_graphs import geometric, total
 KEY = jax.random.key(0)
 PRECISE = {"precision": 0.01, "derivative_draws": 2**15}
 SHARE = 0.06
-"""An estimate that is off by 0.01 standard errors, and covariances from 2¹⁵ draws, each give a
-derivative an error of one or two per cent."""
+"""An estimate that is off by 0.01 standard errors, and covariances from 2¹⁵ draws, give most
+derivatives an error of one or two per cent. Small ones have up to 7%, and are `averaged`."""
 slow = pytest.mark.slow
+
+
+def averaged(function):
+    """The mean of eight runs."""
+    runs = [function(key) for key in jax.random.split(KEY, 8)]
+    return jax.tree.map(lambda *leaves: np.mean(leaves, 0), *runs)
 
 
 def solve(case, key, inputs):
@@ -70,8 +76,8 @@ def test_under_jit_and_vmap_each_member_gets_its_own_gradient():
 def test_the_jacobians_of_the_estimate_and_of_its_covariance(case, more, jacobian, x64):
     inputs = INPUTS | more
     with jax.enable_x64(x64):
-        derivatives = jax.jit(jacobian(lambda inputs: solve(case, KEY, inputs)[:2]))
-        theta, cov = jax.device_get(derivatives(inputs))
+        derivatives = jax.jit(jacobian(lambda key, inputs: solve(case, key, inputs)[:2], 1))
+        theta, cov = averaged(lambda key: derivatives(key, inputs))
     assert_near(theta, differences(case.estimate, inputs), SHARE)
     # Third moments are noisier.
     assert_near(cov, differences(case.covariance, inputs, 1e-3), 3 * SHARE)
@@ -94,8 +100,7 @@ def test_the_derivative_for_a_decay_and_the_second_derivative():
     def derivatives(key):
         return jax.jvp(lambda decay: jax.jacfwd(estimate)(decay, key), (0.3,), (1.0,))
 
-    # The two statistics are so alike that one run has an error of 3.5%.
-    first, second = np.mean([derivatives(key) for key in jax.random.split(KEY, 8)], 0)
+    first, second = averaged(derivatives)
     down, here, up = map(exact, (0.299, 0.3, 0.301))
     np.testing.assert_allclose(first, (up - down) / 0.002, rtol=SHARE)
     np.testing.assert_allclose(second, (up - 2 * here + down) / 1e-6, rtol=3 * SHARE)
