@@ -10,7 +10,7 @@ from jaxmle.analysis.ensemble import natural
 from jaxmle.analysis.fit import fit
 from jaxmle.analysis.populations.design import study
 from jaxmle.analysis.populations.members import seeds
-from jaxmle.analysis.populations.model import Pooled
+from jaxmle.analysis.populations.model import Pooled, PooledProblem
 from jaxmle.analysis.populations.pooled_fit import PooledFit
 from jaxmle.analysis.simulation import draw
 from jaxmle.core.errors import DegenerateError, InputError
@@ -18,6 +18,10 @@ from jaxmle.core.family import Model
 from jaxmle.networks.gaps import Crossing, crossing
 
 DRAWS = 256
+GAP = (
+    "pooled chains cannot pass through a count at -inf. Leave out the degrees and numbers of "
+    "partners that never occur."
+)
 
 
 def fit_pooled(
@@ -60,8 +64,10 @@ def fit_pooled(
     if not isinstance(robust, bool):
         raise InputError(f"robust must be True or False, not {robust!r}")
     data, found = study(networks, covariates, effects)
+    pooled = Pooled(model, tuple(data), found, robust)
+    _check_gaps(pooled.bind(data), method)
     result = fit(
-        Pooled(model, tuple(data), found, robust),
+        pooled,
         data,
         seed=seed,
         precision=precision,
@@ -74,6 +80,19 @@ def fit_pooled(
     if result.steps:
         _check_modes(result, seed)
     return result
+
+
+def _check_gaps(problem: PooledProblem, method: str) -> None:
+    """Refuse to sample if no network has some count that chains would have to pass through."""
+    closed: Any = True
+    for member in problem.members:
+        gaps = crossing(member.family)
+        closed = closed & (isinstance(gaps, Crossing) and gaps.closed)
+        if not np.any(closed):
+            return
+    with jax.enable_x64(True):
+        if method == "mcmc" or problem.exact() is None:
+            raise DegenerateError(GAP)
 
 
 _extreme = jax.jit(lambda family: family.extreme())
@@ -93,10 +112,7 @@ def _check_modes(result: PooledFit, seed: int) -> None:
         family = problem.members[k].family.parts()[0]
         gaps = crossing(family)
         if isinstance(gaps, Crossing) and (eta[own][gaps.closed] < -10).any():
-            raise DegenerateError(
-                f"the chains of network {label!r} cannot pass through a count at -inf. Leave out "
-                "the degrees and numbers of partners that never occur."
-            )
+            raise DegenerateError(GAP)
         with jax.enable_x64(True):
             extreme = _extreme(family)
         if extreme is None or (np.asarray(extreme) - means[own]) @ eta[own] < 0:

@@ -141,7 +141,7 @@ class Renewal:
         sites = Sites(
             np.zeros((count, size)), np.zeros((count, size)), np.zeros((count, size, size))
         )
-        own = np.flatnonzero(fits.status == "converged")
+        own = np.flatnonzero(fits.status == "converged").tolist()
         for k in own:
             outcome = fits[k].outcome
             sites.centre[k], self.steps = outcome.estimate.theta, self.steps + outcome.steps
@@ -195,7 +195,10 @@ class Renewal:
 
         parts = [part for part in family.parts() if part is not None]
         try:
-            samples = [with_ensemble(work, part, self._seed(), eta=etas[0]) for part in parts]
+            samples = [
+                with_ensemble(work, part, self._seed(), eta=etas[0], progress=False)
+                for part in parts
+            ]
             self._draws[k] = points, samples
         except DegenerateError as error:
             raise DegenerateError(f"for network {self.labels[k]!r}, {error}") from None

@@ -137,10 +137,9 @@ def test_a_degenerate_model_is_refused():
         jm.fit_pooled(TRIANGLES, [nx.ring_of_cliques(k, 6) for k in (4, 5, 5)])
 
 
-@pytest.mark.slow
 def test_chains_that_a_forbidden_degree_would_confine_are_refused():
     nets = [nx.disjoint_union(nx.complete_graph(k), nx.path_graph(2)) for k in (6, 7)]
-    with pytest.raises(jm.DegenerateError):
+    with pytest.raises(jm.DegenerateError, match="cannot pass through"):
         jm.fit_pooled(jm.ERGM("edges + degree(2)"), nets)
 
 
