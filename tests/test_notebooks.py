@@ -27,7 +27,9 @@ def test_it_is_stored_with_its_results(path):
 
 @pytest.mark.slow
 @each_notebook
-def test_it_runs(path, monkeypatch):
+def test_it_runs(path, monkeypatch, request):
+    if "JAXMLE_DATA" in path.read_text("utf-8"):
+        monkeypatch.setenv("JAXMLE_DATA", str(request.getfixturevalue("data").resolve()))
     monkeypatch.delenv("MPLBACKEND")  # so that the kernel draws its pictures inline
     notebook = nbformat.read(path, as_version=4)
     check(NotebookClient(notebook, timeout=600, resources={"metadata": {"path": FOLDER}}).execute())

@@ -40,7 +40,6 @@ def assemble(
             keys += rule.node_keys()
     # A model with an edges term expects as many ties as the data would have if all were known.
     expected = ties * network.dyads / max(network.dyads - len(network.unknown), 1)
-    leash = min(3 * expected, 1.5 * expected + 1000) + 512
     fits_density = any(isinstance(part.term, Constant) and part.link is None for part in built)
     empty = [np.zeros(len(part.names)) + part.empty for part in built]
     return GraphFamily(
@@ -52,12 +51,17 @@ def assemble(
         nodes=np.int32(network.size),
         ties=padded(network.ties, least=512),
         tie_count=np.int32(ties),
-        most_ties=np.int32(min(leash if fits_density else np.inf, 2**31 - 1)),
+        most_ties=most_ties(expected if fits_density else np.inf),
         classes=Classes.of(keys, network.size, np.clip(6 * ties**0.5, 32, 512)),
         births=Births.of(terms, network.directed),
         sampler=sampler,
         layout=Layout.of(network),
     )
+
+
+def most_ties(expected: float) -> np.int32:
+    """The ties past which a chain has run away from a model that should have `expected`."""
+    return np.int32(min(min(3 * expected, 1.5 * expected + 1000) + 512, 2**31 - 1))
 
 
 def with_unknown(family: GraphFamily, network: Network) -> Family:

@@ -12,13 +12,14 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.special import entr
 
-from jaxmle.core.family import Baseline, Conditionals, Family
+from jaxmle.core.family import Baseline, Conditionals
 from jaxmle.core.xla import Held, get, native, repeat
 from jaxmle.networks.baseline import baseline
 from jaxmle.networks.coefficients import INFINITY, Link
 from jaxmle.networks.graphs.graph import Dyad, Graph
 from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.graphs.mean_field import MeanField
+from jaxmle.networks.linked import LinkedFamily
 from jaxmle.networks.recount import recounted
 from jaxmle.networks.rules import DyadicRule, Rule
 from jaxmle.networks.samplers.births import Births, Classes, Urn
@@ -28,7 +29,7 @@ from jaxmle.networks.terms.term import Change, DyadicTerm, Term, evaluate
 from jaxmle.sampling.bits import below
 
 
-class GraphFamily(Family):
+class GraphFamily(LinkedFamily):
     """p(graph) ∝ exp(η · s(graph)). `ERGM.on` makes one."""
 
     terms: tuple[Term, ...]
@@ -48,24 +49,6 @@ class GraphFamily(Family):
     births: Births
     sampler: GraphSampler
     layout: Layout = eqx.field(static=True)
-
-    @property
-    def parameters(self) -> int:
-        return sum(len(link.linear) for link in self.links)
-
-    def natural(self, theta: Array) -> Array:
-        shares = lax.split(theta, [len(link.linear) for link in self.links])
-        return jnp.concatenate(
-            [link(share) for link, share in zip(self.links, shares, strict=True)]
-        )
-
-    @property
-    def origin(self) -> Array:
-        return jnp.concatenate([link.origin for link in self.links])
-
-    @property
-    def linear(self) -> np.ndarray:
-        return np.concatenate([link.linear for link in self.links])
 
     @property
     def independent(self) -> np.ndarray:

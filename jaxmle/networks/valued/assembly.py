@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.xla import bucket, padded
+from jaxmle.networks.assembly import most_ties
 from jaxmle.networks.coefficients import Free
 from jaxmle.networks.graphs.layout import Layout
 from jaxmle.networks.network import Network
@@ -103,7 +104,7 @@ def _counts(network: Network, values: np.ndarray, names: list[str], shared: Any)
         births=Births.of(terms, network.directed),
         turnover=np.int32(KINDS * share),
         reach=np.float64(min(reach, max(-lowest, highest))),
-        most_ties=np.int32(min(3 * expected + 512, 2**31 - 1)),
+        most_ties=most_ties(expected),
     )
 
 
