@@ -13,6 +13,7 @@ from jaxmle.analysis.populations.members import bound, description, labelled
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family, Model, Problem
 from jaxmle.estimation.joint import Separate
+from jaxmle.networks.assembly import most_ties
 from jaxmle.networks.ergm import ERGM
 from jaxmle.networks.family import GraphFamily
 from jaxmle.sampling.pool import pooled
@@ -111,7 +112,7 @@ def _given_rope(members: Sequence[Problem]) -> list[Family]:
         return isinstance(node, GraphFamily)
 
     def loosened(member: Problem) -> Family:
-        most = np.int32(min(3 * density * member.data.dyads + 512, 2**31 - 1))
+        most = most_ties(density * member.data.dyads)
         return jax.tree.map(
             lambda x: replace(x, most_ties=np.maximum(x.most_ties, most)) if is_graph(x) else x,
             member.family,
