@@ -31,11 +31,13 @@ def pseudo_log_likelihood(eta: Array, rows: Conditionals) -> Array:
 
 
 def _inverse_root(matrix: Array) -> Array:
-    """R with Rᵀ matrix R = 1, nearly. It is large but finite where the matrix is singular."""
+    """R with Rᵀ matrix R = 1, nearly. Where the matrix is singular, its diagonal sets the scale."""
     diagonal = jnp.diag(matrix)
-    floor = jnp.where(diagonal > 0, jnp.finfo(matrix.dtype).eps ** 0.7 * diagonal, 1)
-    lower = jnp.linalg.cholesky(matrix + jnp.diag(floor))
-    return solve_triangular(lower, jnp.eye(len(matrix)), lower=True).T
+    tiny = jnp.finfo(matrix.dtype).eps ** 0.7
+    lower = jnp.linalg.cholesky(matrix + jnp.diag(jnp.where(diagonal > 0, tiny * diagonal, 1)))
+    root = solve_triangular(lower, jnp.eye(len(matrix)), lower=True).T
+    singular = tiny * diagonal @ root**2 > 0.98
+    return root * jnp.where(singular, tiny**0.5, 1)
 
 
 def _units(change: Array) -> Array:

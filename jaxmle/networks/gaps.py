@@ -53,6 +53,10 @@ class Crossing(Transparent):
     def outside(self, statistics: Any) -> Any:
         return (self.closed & (statistics > 0.5)).any(-1)
 
+    def statistics(self, state: GraphState) -> Array:
+        """The closed ones stay zero even in a chain that has `escaped` and so is not back."""
+        return jnp.where(self.closed, 0, self.model.statistics(state))
+
     @property
     def words(self) -> int:
         return 2
@@ -76,7 +80,7 @@ class Crossing(Transparent):
                 | self.model.escaped(state)
                 | self.model.full(state)
             )
-            return (looks == 0) | self.outside(self.statistics(state)) & ~stopped
+            return (looks == 0) | self.outside(self.model.statistics(state)) & ~stopped
 
         def onward(carry: tuple[Array, Chain]) -> tuple[Array, Chain]:
             steps = jnp.full(1, STEPS, jnp.int32)
@@ -86,7 +90,7 @@ class Crossing(Transparent):
         return repeat_while(going, onward, (jnp.int32(0), chain))[1].state
 
     def escaped(self, state: GraphState) -> Array:
-        return self.model.escaped(state) | self.outside(self.statistics(state))
+        return self.model.escaped(state) | self.outside(self.model.statistics(state))
 
 
 def crossing(family: Family, eta: np.ndarray | None = None, target: Any = None) -> Family:
