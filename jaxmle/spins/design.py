@@ -9,7 +9,8 @@ from jaxmle.spins.halves import Halves
 from jaxmle.spins.pairwise import PairwiseFamily
 
 MOST_STATES = 2**20
-MOST_TERMS = 1000
+MOST_PRODUCTS = 4e8
+"""Of the states of half the sites times the pairs of terms, which many categories make large."""
 FAR = 40.0
 """The log-odds against an answer that nobody gave."""
 
@@ -158,7 +159,7 @@ class PairwiseDesign(Design):
         for pair, (first, second) in enumerate(family.layout.pairs.T):
             terms += [[(first, feature), (second, feature)] for feature in features]
             places += [family.fields + (0 if family.shared else pair)] * len(features)
-        if len(terms) > MOST_TERMS:
+        if self.values ** ((family.size + 1) // 2) * len(terms) ** 2 > MOST_PRODUCTS:
             return None
         fold = coo_array((np.ones(len(terms)), (places, np.arange(len(terms))))).tocsr()
         return Halves(self.table, family.size, np.array(terms), fold)

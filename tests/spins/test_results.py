@@ -54,7 +54,7 @@ def test_the_bootstrap_gives_the_standard_errors(case, rows):
 def test_a_resample_with_a_constant_item_is_counted():
     answers = ANSWERS[:40].assign(d=np.arange(40) == 0)
     result = jm.bootstrap(jm.fit(jm.Ising(ridge=0.05), answers), 40, kind="rows")
-    assert 5 < (result.fits.status == "boundary").sum() < 25  # a share of 1 / e
+    assert 5 < result.failed == (result.fits.status == "boundary").sum() < 25  # a share of 1 / e
 
 
 def test_goodness_of_fit_shows_the_data_and_what_a_model_misses():

@@ -43,7 +43,7 @@ def test_sampling_finds_the_exact_potts_fit():
 def test_the_monte_carlo_error_is_as_stated(missing):
     rows = TRUTH.draw(THETA, 300, missing=missing)
     exact = jm.fit(jm.Ising(), rows)
-    fits = [jm.fit(jm.Ising(), rows, method="mcmc", seed=seed) for seed in range(6)]
+    fits = [jm.fit(jm.Ising(), rows, method="mcmc", seed=seed) for seed in range(32)]
     errors = np.array([(fit.coef - exact.coef) / fit.mc_stderr for fit in fits])
     assert 0.85 < np.sqrt(np.mean(errors**2)) < 1.15
 
