@@ -28,6 +28,7 @@ from jaxmle.estimation import search as steps
 from jaxmle.estimation.search import Round, Search, Task
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
+from jaxmle.sampling.tempering import temperable
 
 MEMBER_SWEEPS = 300
 """For each effective draw that the precision needs. Most fits take under a tenth of this."""
@@ -167,7 +168,7 @@ def _probed(run: Run, threads: Threads) -> Run:
     thetas, push, wait = map(np.asarray, _probes(family, task, search, run.chains))
     home = _plan(family, task, search, run.chains)[0]
     size = run.chains // len(run.groups)
-    active = np.arange(size) < (2 if wait.sum() * family.cost < 5000 else 1)
+    active = np.arange(size) < (2 if temperable(family) else 1)
 
     def probe(k: int) -> tuple[Any, np.ndarray | None]:
         """The draws of one push, and the statistics of a chain that it lost."""

@@ -14,6 +14,7 @@ import jax
 import numpy as np
 import pandas as pd
 from jax.sharding import Mesh
+from pandas.api.typing import DataFrameGroupBy
 
 from jaxmle.analysis.arguments import checked_model, checked_seed, deadline_after
 from jaxmle.analysis.batch.checkpoint import Checkpoint, fingerprint
@@ -131,6 +132,11 @@ def _labelled(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
         raise InputError(f"two data sets have the label {label!r}. Give each its own.")
     if isinstance(datasets, Mapping | pd.Series):
         return datasets.items()
+    if isinstance(datasets, DataFrameGroupBy):
+        raise InputError(
+            "pass the groups as a dict, without the column that makes them: "
+            "{key: rows.drop(columns='group') for key, rows in table.groupby('group')}"
+        )
     single = isinstance(datasets, Network | pd.DataFrame | str | bytes)
     if single or is_graph(datasets) or is_sparse(datasets) or not isinstance(datasets, Iterable):
         raise InputError(

@@ -159,6 +159,9 @@ def constructed(entry: Entry, call: Call, network: Network) -> list[Built]:
         actual = modes if kind.endswith("mode") else direction
         advice = f" Use {instead}." if instead else ""
         raise InputError(f"this term is for {kind} networks, and this one is {actual}.{advice}")
+    whole = [value for value in call.args[:2] if type(value) in (int, float) and value % 1 == 0]
+    if "fixed" in call.kwargs and len(whole) == 2:  # R would take the second for a cutoff
+        raise InputError("write the decay with a decimal point, or name the cutoff, as cutoff=30")
     built = construct(network, **match_arguments(call, construct))
     parts = [built] if isinstance(built, Built) else built
     if not parts or not all(part.names for part in parts):

@@ -64,7 +64,7 @@ def meandeg(network: Network) -> Built:
 def nodematch(
     network: Network, attr: Any, diff: bool = False, keep: Any = None, levels: Any = None
 ) -> Built:
-    """The number of ties within a level: in all, or for each level if `diff`."""
+    """Homophily: the number of ties within a level, in all or for each level if `diff`."""
     chosen = groups(network, attr, levels, keep)
     names = chosen.names("nodematch", flag(diff, "diff"))
     return Built(names, Match(padded(chosen.place), len(names)))
@@ -233,7 +233,7 @@ def mutual(
     keep: Any = None,
     levels: Any = None,
 ) -> Built:
-    """The number of pairs that are tied both ways.
+    """Reciprocity: the number of pairs that are tied both ways.
 
     `same` counts those within a level, and `by` counts their members at each level.
     """

@@ -96,7 +96,7 @@ def nsp(network: Network, d: Any, type: str = "OTP") -> Built:
 def gwesp(
     network: Network, decay: Any = None, fixed: bool = False, cutoff: Any = None, type: str = "OTP"
 ) -> Built:
-    """The sum over ties of the geometrically weighted number of partners that the ends share."""
+    """Transitivity, or closure: the sum over ties of the geometrically weighted shared partners."""
     return _weighted(network, decay, fixed, *_pairs(network, "esp", type))
 
 

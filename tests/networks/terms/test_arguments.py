@@ -241,3 +241,11 @@ def test_python_terms_report_mistakes_at_once():
         terms.gwesp(0.5, fxed=True)
     with pytest.raises(AttributeError, match="Did you mean 'gwesp'"):
         terms.gwespp()
+
+
+def test_a_decimal_comma_in_a_decay_is_not_taken_for_a_cutoff():
+    with pytest.raises(jm.InputError, match="decimal point"):
+        jm.ERGM("gwesp(0,5, fixed=TRUE)").bind(network("undirected"))
+    assert jm.ERGM("gwesp(0, fixed=TRUE, cutoff=5)").bind(network("undirected")).names == (
+        "gwesp.fixed.0",
+    )
