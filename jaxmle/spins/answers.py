@@ -70,9 +70,12 @@ def coded(frame: pd.DataFrame, values: Sequence[Any], advice: str) -> np.ndarray
     codes = codes[which].reshape(frame.shape)
     if (codes == -2).any():
         row, column = np.argwhere(codes == -2)[0]
+        held = _distinct(frame.iloc[:, [column]])
+        listed = ", ".join(map(repr, held[:8])) + ", ..." * (len(held) > 8)
         raise InputError(
             f"item {frame.columns[column]!r} has the value {_plain(frame.iat[row, column])!r} "
-            f"in row {_plain(frame.index[row])!r}. {advice}"
+            f"in row {_plain(frame.index[row])!r} (its values: {listed}). {advice} A code for no "
+            "answer must be NaN: name it in jm.read_answers(path, missing=...), or replace it."
         )
     if (codes < 0).all():
         raise InputError("every answer is missing")

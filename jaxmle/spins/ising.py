@@ -12,8 +12,8 @@ from jaxmle.spins.model import PairwiseModel
 from jaxmle.spins.values import Binary
 
 ADVICE = (
-    "Ising takes 0 and 1, -1 and 1, or False and True, alike in all items, with NaN for a missing "
-    "answer. For more categories, use jm.Potts()."
+    "Ising takes 0 and 1, -1 and 1, or False and True, alike in all items. Recode any other two "
+    "answers to 0 and 1; for more than two, use jm.Potts()."
 )
 
 

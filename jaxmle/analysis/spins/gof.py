@@ -109,7 +109,7 @@ def _features(fit: "RowFit") -> dict[str, Feature]:
         found["means"] = lambda codes: pd.Series(mean(codes).ravel(), labels)
     if lattice is not None or (rows > 1 and size <= MOST_ITEMS):
         found["correlations"] = correlations if lattice is None else by_distance
-    if rows > 1:
+    if rows > 1 and numeric:
         found["sum"] = lambda codes: pd.Series(_whole(scores[codes].sum(1))).value_counts()
     # With a coupling for each pair, the statistics are those means and correlations again.
     if rows == 1 or getattr(fit.model, "shared", True):
