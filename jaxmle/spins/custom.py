@@ -83,7 +83,9 @@ class CustomModel(Model):
         codes = answers.coded(frame, self.values, f"The model's values are {list(self.values)}.")
         kept = answers.decoded(codes, self.values, frame)
         codes, values = codes[(codes >= 0).any(1)], np.array(self.values)
-        names = self._names(jax.ShapeDtypeStruct(array.shape[1:], jnp.result_type(values.dtype)))
+        names = self._names(
+            jax.ShapeDtypeStruct(array.shape[1:], jax.dtypes.canonicalize_dtype(values.dtype))
+        )
         distinct, counts = np.unique(filled(codes), axis=0, return_counts=True)
         length = bucket(len(distinct), 64) if len(codes) > 1 else 1
         family = CustomFamily(
