@@ -51,7 +51,7 @@ def solved(
     def tangent(theta: np.ndarray) -> Likelihood:
         eta, jacobian, _ = natural(family, theta)
         if isinstance(form, Separate) and target is None:
-            return form.tangent(eta, jacobian)  # type: ignore[return-value]
+            return form.tangent(eta, jacobian)
         return likelihood(form, eta, float(family.observations), target).transformed(jacobian)
 
     return named(tangent, natural(family, np.zeros(len(names)))[2], family.linear, names)

@@ -43,7 +43,7 @@ def assemble(
     fits_density = any(isinstance(part.term, Constant) and part.link is None for part in built)
     empty = [np.zeros(len(part.names)) + part.empty for part in built]
     return GraphFamily(
-        terms,
+        terms=terms,
         links=tuple(part.link or Free(len(part.names)) for part in built),
         rules=rules,
         taper=None,

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import jaxmle as jm
-from jaxmle.analysis import driver, progress
+from jaxmle.analysis import driver, progress, routes
 from jaxmle.analysis.batch import each
 from jaxmle.analysis.compiling import signature
 from jaxmle.analysis.threads import cores
@@ -44,11 +44,11 @@ def calls(monkeypatch):
     """The data sets that are really fitted."""
     seen = []
 
-    def fit(model, data, **options):
+    def estimate(model, data, *rest):
         seen.append(data)
-        return jm.fit(model, data, **options)
+        return routes.estimate(model, data, *rest)
 
-    monkeypatch.setattr(each, "fit", fit)
+    monkeypatch.setattr(each, "estimate", estimate)
     return seen
 
 
@@ -92,12 +92,12 @@ def test_every_kind_of_failure_gets_a_status(monkeypatch):
     def grouped(x, ties=PAW):
         return jm.Network(ties, size=5, attributes={"x": x})
 
-    def fit(model, data, **options):
+    def estimate(model, data, *rest):
         if len(data.ties) == 1:
             raise MemoryError("too large")
-        return jm.fit(model, data, **options)
+        return routes.estimate(model, data, *rest)
 
-    monkeypatch.setattr(each, "fit", fit)
+    monkeypatch.setattr(each, "estimate", estimate)
     datasets = {
         "converged": grouped([3, 1, 4, 1, 5]),
         "boundary": grouped([3, 1, 4, 1, 5], []),
@@ -266,3 +266,16 @@ def test_a_file_of_another_kind_is_left_alone(tmp_path, content):
     with pytest.raises(jm.InputError, match="cannot be used as a checkpoint"):
         jm.fit_each(EDGES, paths(1), checkpoint=path)
     assert path.read_bytes() == before
+
+
+def test_contrasts_with_different_levels_get_different_columns():
+    ties = nx.gnm_random_graph(8, 14, seed=0).edges
+    nets = {x: jm.Network(ties, attributes={"g": list(x * 4)}) for x in ("ab", "ac", "bc")}
+    fits = jm.fit_each(jm.ERGM("edges + nodefactor('g')"), nets)
+    assert fits.coef.count().to_dict() == {
+        "edges": 3,
+        "nodefactor.g.b": 1,
+        "nodefactor.g.c": 1,
+        "nodefactor.g.c (against b)": 1,
+    }
+    assert "lack the level" in str(fits)

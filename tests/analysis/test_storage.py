@@ -38,6 +38,16 @@ def test_a_file_of_format_1_still_loads():
     assert fit.loglik == pytest.approx(exact.loglik, abs=0.1)
 
 
+def test_files_of_format_2_still_load():
+    ising, pooled = (jm.load(FORMAT_1.with_name(f"format_2_{x}.npz")) for x in ("ising", "pooled"))
+    assert ising.model == jm.Ising(lasso="ebic")
+    assert list(ising.couplings) == ["a", "b", "c"]
+    pd.testing.assert_series_equal(ising.coef, jm.fit(ising.model, ising.data).coef, atol=1e-5)
+    assert len(ising.path.table) == 25
+    assert pooled.coef["edges"] == pytest.approx(np.log(7 / 9))
+    assert list(pooled.data) == ["x", "y"]
+
+
 def test_the_network_comes_back_whole(tmp_path):
     graph = nx.Graph()
     graph.add_node(("a", 1), side=0, name="é", born=datetime.date(2000, 1, 2), tags={"x": [1]})

@@ -18,12 +18,13 @@ from pandas.api.typing import DataFrameGroupBy
 
 from jaxmle.analysis.arguments import checked_model, checked_seed, deadline_after
 from jaxmle.analysis.batch.checkpoint import Checkpoint, fingerprint
-from jaxmle.analysis.batch.member import Job, Member, Options, contained, kept, on_host, own_seed
+from jaxmle.analysis.batch.member import Job, Member, contained, kept, on_host, own_seed
 from jaxmle.analysis.batch.results import Fits
 from jaxmle.analysis.batch.together import in_chunks
-from jaxmle.analysis.fit import check_options, fit
+from jaxmle.analysis.fit import check_options
 from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
+from jaxmle.analysis.routes import Options, estimate
 from jaxmle.analysis.threads import as_member, cores
 from jaxmle.analysis.valued.fitting import check_proper
 from jaxmle.core.errors import InputError
@@ -75,7 +76,7 @@ def fit_each(
     deadline_after(max_time)
     if not (penalty is None or callable(penalty)):
         raise InputError(f"penalty must be a function of the coefficients, not {penalty!r}")
-    options = Options(precision, method, init, penalty, max_time)
+    options = Options(precision, method, init, penalty)
     if mesh is None and in_lockstep():
         mesh = Mesh(list(jax.numpy.zeros(()).devices()), ("members",))  # the default device
     mesh = None if mesh is None else checked_mesh(mesh)
@@ -115,7 +116,7 @@ def fit_each(
 
         def finish(job: Job) -> None:
             with on_host() if job.device is None else jax.default_device(job.device):
-                member = contained(job.label, partial(_member, model, job, options))
+                member = contained(job.label, partial(_member, model, job, options, max_time))
             if file:
                 file.add(member, job.fingerprint)
             record(member)
@@ -146,9 +147,11 @@ def _labelled(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
     return enumerate(datasets)
 
 
-def _member(model: Model, job: Job, options: Options) -> Member:
+def _member(model: Model, job: Job, options: Options, max_time: float | None) -> Member:
     if job.outcome is None:
-        result = fit(model, job.data, seed=job.seed, progress=False, **options._asdict())
+        deadline = deadline_after(max_time)
+        with Progress(False) as bar:
+            result = estimate(model, job.data, job.problem, options, job.seed, deadline, bar)
     else:
         with jax.enable_x64(True):
             check_proper(job.problem, job.outcome.estimate.theta)

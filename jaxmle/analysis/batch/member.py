@@ -19,16 +19,6 @@ TRACE = 64
 """The draws that a member keeps of each chain, for its diagnostics."""
 
 
-class Options(NamedTuple):
-    """The arguments of `fit` that all members share."""
-
-    precision: float
-    method: str
-    init: Any
-    penalty: Any
-    max_time: float | None
-
-
 class Job(NamedTuple):
     """A member that is yet to be fitted, unless a device has found its `outcome`."""
 

@@ -11,9 +11,30 @@ from jaxmle.analysis.results import Fit
 from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.errors import EstimationError, InputError
 from jaxmle.core.family import Model
+from jaxmle.networks.attributes import categories
+from jaxmle.networks.network import Network
 
 SHOWN = 5
 """How many failures a summary explains."""
+
+
+def _baselines(member: Member) -> dict[str, str]:
+    """For each term that leaves out an attribute's first level: its names' stem, and that level."""
+    found = {}
+    for attribute in member.data.attributes if isinstance(member.data, Network) else ():
+        stems = {
+            name.partition(f".{attribute}.")[0] + f".{attribute}."
+            for name in member.names
+            if f"factor.{attribute}." in name or f"mix.{attribute}." in name
+        }
+        for stem in stems:
+            among = ~pd.isna(member.data.attributes[attribute])
+            if member.data.first_mode is not None and stem.startswith(("b1", "b2")):
+                among &= member.data.first_mode == stem.startswith("b1")
+            first = categories(member.data, attribute, among).levels[0]
+            if not {stem + first, f"{stem}{first}.{first}"} & set(member.names):
+                found[stem] = first
+    return found
 
 
 class Fits:
@@ -61,10 +82,24 @@ class Fits:
         messages = pd.Series([member.message for member in self._members.values()], self.labels)
         return messages[messages != ""].rename("message")
 
+    @cached_property
+    def _names(self) -> list[tuple[str, ...]]:
+        """Each member's coefficients, marked where they are contrasts with a level of its own."""
+        bases = [_baselines(member) for member in self._members.values()]
+        found = pd.DataFrame(bases)
+        usual = {stem: levels.value_counts().index[0] for stem, levels in found.items()}
+
+        def marked(name: str, own: dict[str, str]) -> str:
+            odd = [x for stem, x in own.items() if name.startswith(stem) and x != usual[stem]]
+            return f"{name} (against {odd[0]})" if odd else name
+
+        members = zip(self._members.values(), bases, strict=True)
+        return [tuple(marked(name, own) for name in member.names) for member, own in members]
+
     def _frame(self, row: int) -> pd.DataFrame:
         members = self._members.values()
         columns: list[str] = []
-        for names in dict.fromkeys(member.names for member in members):
+        for names in dict.fromkeys(self._names):
             # A level that earlier members lack goes beside the other levels of its term.
             at = 0
             for name in names:
@@ -73,8 +108,8 @@ class Fits:
                 at = columns.index(name) + 1
         position = {name: k for k, name in enumerate(columns)}
         values = np.full((len(members), len(columns)), np.nan)
-        for line, member in zip(values, members, strict=True):
-            line[[position[name] for name in member.names]] = member.values[row]
+        for line, member, names in zip(values, members, self._names, strict=True):
+            line[[position[name] for name in names]] = member.values[row]
         return pd.DataFrame(values, self.labels, columns)
 
     @cached_property
@@ -96,8 +131,8 @@ class Fits:
         """All results in long form: a row per member and coefficient, or one for a failure."""
         rows = [
             (member.label, name, *values, member.status, member.message)
-            for member in self._members.values()
-            for name, values in list(zip(member.names, member.values.T, strict=True))
+            for member, names in zip(self._members.values(), self._names, strict=True)
+            for name, values in list(zip(names, member.values.T, strict=True))
             or [("", [np.nan] * 3)]
         ]
         columns = ["label", "term", "coef", "stderr", "mc_stderr", "status", "message"]
@@ -114,6 +149,11 @@ class Fits:
         notes = [f"{label!r}: {text}" for label, text in self.messages[:SHOWN].items()]
         if len(self.messages) > SHOWN:
             notes.append(f"See `messages` for all {len(self.messages):,} failures.")
+        if self._names != [member.names for member in self._members.values()]:
+            notes.append(
+                "Some members lack the level that the others are compared with, which also changes "
+                "what their edges coefficient means. fit_pooled and fit_random share all levels."
+            )
         return Table(rows, f"{self.model!r} on {len(self):,} data sets: {counts}", notes)
 
     def __repr__(self) -> str:

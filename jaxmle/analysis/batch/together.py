@@ -15,10 +15,11 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxmle.analysis.arguments import parameters
-from jaxmle.analysis.batch.member import Job, Options, contained, on_host, thinned
+from jaxmle.analysis.batch.member import Job, contained, on_host, thinned
 from jaxmle.analysis.compiling import signature
 from jaxmle.analysis.driver import member_budget
 from jaxmle.analysis.results import Outcome
+from jaxmle.analysis.routes import Options
 from jaxmle.analysis.threads import LEAST_CHAINS, MOST_BYTES, state_bytes
 from jaxmle.analysis.valued.fitting import exactly
 from jaxmle.core.errors import InputError
