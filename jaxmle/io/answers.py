@@ -12,7 +12,8 @@ from jaxmle.io.layout import below_title, names_ids, report_footer
 from jaxmle.io.table import NA_VALUES, NUMBER, Spelling, Table, distinct_columns, ids, with_header
 from jaxmle.networks.covariates import is_sparse, listing, numbers, report
 
-WORDS = {"yes": 1, "no": 0, "y": 1, "n": 0, "true": 1, "false": 0}
+WORDS = dict.fromkeys(["yes", "y", "true", "ja", "oui", "sí"], 1)
+WORDS |= dict.fromkeys(["no", "n", "false", "nein", "nee", "non"], 0)
 
 
 def read_answers(
@@ -28,8 +29,9 @@ def read_answers(
 ) -> pd.DataFrame:
     """Read a table of answers for a spin model, from any file of tables that `read_network` takes.
 
-    Yes and no, or true and false, become 1 and 0, and an empty cell NaN. A column of ids, such as
-    `id` or `participant_id`, becomes the index, as text. Other columns stay as they are.
+    Yes and no, or true and false, become 1 and 0, unless most such items have a third answer.
+    An empty cell becomes NaN. A column of ids, such as `id` or `participant_id`, becomes the index,
+    as text. Other columns stay as they are.
 
     Args:
         path: A file or a DataFrame, with a row for each respondent.
@@ -71,8 +73,9 @@ def read_answers(
         if item not in columns:
             raise InputError(f"{name} has no item {item!r}.{suggestion(str(item), columns)}")
     codes = numbers(missing, "missing=")
-    answers = {item: _answers(parse(frame[item]), codes) for item in items or columns}
-    return pd.DataFrame(answers, index)
+    answers = _coded({item: _known(parse(frame[item]), codes) for item in items or columns})
+    _report_spellings(answers, name)
+    return pd.DataFrame({item: column.to_numpy() for item, column in answers.items()}, index)
 
 
 def _under_header(table: Table, header: bool | None) -> pd.DataFrame:
@@ -114,12 +117,31 @@ def _holds_ids(name: str, column: pd.Series) -> bool:
     return words or name in ("", "Unnamed: 0") or names_ids(name)
 
 
-def _answers(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+def _known(values: np.ndarray, missing: np.ndarray) -> pd.Series:
+    """The answers without the codes for none, which may also stand among words."""
     column = pd.Series(values)
-    if column.dtype.kind not in "iuf":
-        coded = column.dropna().map(lambda word: WORDS.get(str(word).casefold(), word))
-        coded = pd.to_numeric(coded, errors="coerce")
-        if coded.isna().any():
-            return values
-        column = coded.reindex(column.index)
-    return column.mask(column.isin(np.ravel(missing))).to_numpy()
+    return column.mask(pd.to_numeric(column, errors="coerce").isin(np.ravel(missing)))
+
+
+def _coded(answers: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Yes and no as numbers. Items on a scale such as yes, no, maybe must all keep its words."""
+    binary, on_a_scale = {}, 0
+    for item, column in answers.items():
+        if column.dtype.kind not in "iuf":
+            words = column.dropna().map(lambda word: WORDS.get(str(word).casefold(), word))
+            values = pd.to_numeric(words, errors="coerce")
+            if values.notna().all():
+                binary[item] = values.reindex(column.index)
+            else:
+                on_a_scale += {0, 1} <= set(values)
+    return answers if on_a_scale > len(binary) else answers | binary
+
+
+def _report_spellings(answers: dict[str, pd.Series], name: str) -> None:
+    spellings: dict[str, set[str]] = {}
+    for column in answers.values():
+        for word in column.unique():
+            if isinstance(word, str):
+                spellings.setdefault(word.casefold(), set()).add(word)
+    if alike := next((words for words in spellings.values() if len(words) > 1), None):
+        report(f"{name}: {listing(sorted(alike))} are read as different answers.")

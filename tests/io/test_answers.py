@@ -89,3 +89,23 @@ def test_real_answers_load(data):
         answers = read_answers(data / "adhd" / name)
         assert answers.columns.tolist() == expected.columns.tolist()
         np.testing.assert_equal(answers.to_numpy(), expected.to_numpy())
+
+
+def test_a_code_for_no_answer_is_not_a_category_among_words(tmp_path):
+    answers = read(tmp_path, "sad,tired\nnever,-99\noften,never\n-99,often\n", missing=-99)
+    assert answers.isna().to_numpy().tolist() == [[False, True], [False, False], [True, False]]
+
+
+def test_items_on_a_scale_keep_its_words_even_if_one_lacks_the_third(tmp_path):
+    text = "a,b,c\n" + "yes,no,maybe\nno,maybe,yes\nno,yes,no\n" * 2
+    assert read(tmp_path, text)["a"].tolist() == ["yes", "no", "no"] * 2
+    assert read(tmp_path, text, items=["a", "b"])["a"].tolist() == [1, 0, 0] * 2
+
+
+def test_yes_and_no_in_other_languages(tmp_path):
+    assert read(tmp_path, "a;b\nJa;Non\nnein;oui\n").to_numpy().tolist() == [[1, 0], [0, 1]]
+
+
+def test_two_spellings_of_an_answer_are_reported(tmp_path):
+    with pytest.warns(UserWarning, match="'Never', 'never' are read as different"):
+        read(tmp_path, "sad,tired\nnever,often\noften,Never\n")
