@@ -185,11 +185,29 @@ def matrix_of(table: Table, rows: pd.DataFrame, square: bool) -> pd.DataFrame:
         words = cells[~cells.map(table.is_number)]
         where = f", line {words.index[0]}: {words.iloc[0]!r} is" if len(words) else ": a cell is"
         raise InputError(f"{table.name}{where} not a number. na_values= lists words for missing.")
-    return pd.DataFrame(
+    matrix = pd.DataFrame(
         values.reshape(body.shape),
         rows.iloc[int(has_top) :, 0].tolist() if has_side else None,
         top if has_top else None,
     )
+    if has_side:
+        _refuse_totals(matrix, table.name, "row")
+    if has_top:
+        _refuse_totals(matrix.T, table.name, "column")
+    return matrix
+
+
+def _refuse_totals(matrix: pd.DataFrame, name: str, kind: str) -> None:
+    """A pivot table ends in sums, under a name that depends on the spreadsheet's language."""
+    if min(matrix.shape) < 3:
+        return
+    # The corner is often left blank.
+    others, last = np.split(np.nan_to_num(matrix.to_numpy()[:, :-1]), [-1])
+    if (others != 0).sum(0).max() > 1 and last.any() and np.allclose(others.sum(0), last, atol=0):
+        raise InputError(
+            f"{name}: the last {kind}, {matrix.index[-1]!r}, holds the sums of the others. "
+            "Remove the totals, or move it to another place if it is a node."
+        )
 
 
 def numeric(values: np.ndarray) -> np.ndarray | None:

@@ -118,3 +118,17 @@ def test_repeats_and_loops_are_reported(saved, suffix):
     with pytest.warns(UserWarning, match="Merged 1 repeated tie|Left out 1 loop") as caught:
         assert jm.read_network(path).ties.tolist() == [[0, 1], [1, 0]]
     assert len(caught) == 2
+
+
+@pytest.mark.parametrize("suffix", LABELLED)
+@pytest.mark.parametrize("sides", [["row"], ["column"], ["row", "column"]])
+def test_the_totals_of_a_pivot_table_are_not_a_node(saved, suffix, sides):
+    table = pd.DataFrame([[1, 0, 2], [1, 1, 0], [0, 3, 1]], list("abc"), list("xyz"))
+    options = {"bipartite": True, "weight": True, "layout": "matrix"}
+    assert jm.read_network(saved(table, suffix), **options).size == 6
+    if "row" in sides:
+        table.loc["Gesamt"] = table.sum()
+    if "column" in sides:
+        table["Summe"] = table.sum(axis=1)
+    with pytest.raises(jm.InputError, match=f"last {sides[0]}.* holds the sums"):
+        jm.read_network(saved(table, suffix), **options)
