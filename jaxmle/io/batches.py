@@ -17,6 +17,7 @@ from jaxmle.core.errors import InputError
 from jaxmle.io.files import SUFFIXES, contents, is_path, load, split_name
 from jaxmle.io.layout import below_title, counts_rows, names_ids
 from jaxmle.io.node_tables import with_index
+from jaxmle.io.r_files import named_slices
 from jaxmle.io.reader import read_network
 from jaxmle.io.table import SPELLING, Spelling, Table, ids, with_header
 from jaxmle.networks.covariates import listing, report
@@ -181,7 +182,7 @@ def _shared(rows: list[tuple[str, ...]]) -> int:
 
 
 def _parts(path: Any, others: list[Any], spelling: Spelling) -> dict[str, Any]:
-    """The networks in one file. Those of a stack are numbered from 1."""
+    """The networks in one file. Those of a stack without names are numbered from 1."""
     file = split_name(path)[0]
     taken = [split_name(each) for each in others if is_path(each)]
     found = {x: part for x, part in contents(path, spelling).items() if (file, x) not in taken}
@@ -193,12 +194,14 @@ def _parts(path: Any, others: list[Any], spelling: Spelling) -> dict[str, Any]:
     (stack,) = found.values()
     first, middle, last = stack.shape
     # MATLAB and R count subjects along the last axis, and NumPy along the first.
-    if first == middle and (middle != last or file.suffix.lower() not in (".npy", ".npz")):
-        stack = np.moveaxis(stack, 2, 0)
+    is_numpy = file.suffix.lower() in (".npy", ".npz")
+    axis = 2 if first == middle and (middle != last or not is_numpy) else 0
     if first == middle == last:
-        axis = "first" if file.suffix.lower() in (".npy", ".npz") else "last"
-        report(f"{path} has shape {stack.shape}. Its {axis} axis is read as the subjects.")
-    return {str(number): matrix for number, matrix in enumerate(stack, 1)}
+        which = "last" if axis else "first"
+        report(f"{path} has shape {stack.shape}. Its {which} axis is read as the subjects.")
+    if hasattr(stack, "dims"):
+        return named_slices(stack, axis, str(path))
+    return {str(number): matrix for number, matrix in enumerate(np.moveaxis(stack, axis, 0), 1)}
 
 
 def _matched(source: Any, labels: list[str]) -> pd.DataFrame:

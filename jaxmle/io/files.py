@@ -64,7 +64,7 @@ def _read_mat(path: Path, spelling: Spelling) -> dict[str, Any]:
 
     def converted(value: Any) -> Any:
         if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
-            value = dict(enumerate(np.ravel(value) if hasattr(value, "dtype") else value, 1))
+            value = dict(enumerate(np.atleast_1d(value) if hasattr(value, "dtype") else value, 1))
         if isinstance(value, dict):
             return {str(name): converted(part) for name, part in value.items()}
         return value

@@ -24,11 +24,30 @@ def read_r(path: Path, spelling: Spelling) -> Any:
             f"Reading {path} needs the package rdata, which the extra jaxmle[r] installs. "
             "Run: pip install rdata"
         ) from error
-    read = rdata.read_rds if path.suffix.lower() == ".rds" else rdata.read_rda
+
+    class Converter(rdata.conversion.SimpleConverter):
+        def _convert_next(self, data: Any) -> Any:
+            """rdata keeps one item for each name, so a list with repeated names loses its names."""
+            value, node = super()._convert_next(data), getattr(data, "object", data)
+            is_list = isinstance(value, dict) and node.info.type == rdata.parser.RObjectType.VEC
+            if is_list and len(value) < len(node.value):
+                return [self._convert_next(item) for item in node.value]
+            return value
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor|Unknown file type|Wrong extension")
         # Files from old versions of R do not name their encoding.
-        return _converted(read(path, default_encoding=spelling.encoding), str(path))
+        converter = Converter(default_encoding=spelling.encoding)
+        return _converted(converter.convert(rdata.parser.parse_file(path)), str(path))
+
+
+def named_slices(stack: Any, axis: int, name: str) -> dict[str, pd.DataFrame]:
+    """The matrices of an array with dimnames, by their names or else from 1."""
+    along = stack.dims[axis]
+    labels = stack[along].values if along in stack.coords else range(1, stack.shape[axis] + 1)
+    if len(set(labels)) < len(labels):
+        raise InputError(f"{name}: several matrices have one name. Give each its own, or none.")
+    return {str(label): _converted(stack[{along: k}], name) for k, label in enumerate(labels)}
 
 
 def _converted(value: Any, name: str) -> Any:
@@ -40,7 +59,7 @@ def _converted(value: Any, name: str) -> Any:
         return {str(each): _converted(part, name) for each, part in value.items()}
     if hasattr(value, "dims") and value.ndim <= 2:  # rdata gives xarray what has dimnames
         return value.to_pandas().rename_axis(None)
-    return np.asarray(value) if hasattr(value, "dims") else value
+    return value
 
 
 def _network(network: dict[str, Any], name: str) -> Listed:

@@ -99,6 +99,30 @@ def test_several_networks_in_one_file(tmp_path):
     assert sizes(waves) == [("spring", 3), ("autumn", 0)]
 
 
+def test_a_grid_of_cells_is_labelled_by_row_and_column(tmp_path):
+    cells = np.empty((2, 2), object)
+    for row, column in np.ndindex(2, 2):
+        cells[row, column] = 1 - np.eye(2 + 2 * row + column)
+    scipy.io.savemat(tmp_path / "a.mat", {"sc": cells})
+    found = sizes(read_networks(tmp_path / "a.mat#sc"))
+    assert found == [("1.1", 1), ("1.2", 3), ("2.1", 6), ("2.2", 10)]
+
+
+def test_the_dimnames_of_a_stack_label_its_subjects_and_nodes():
+    path = Path(__file__).parent / "r" / "batches.rda"
+    table = pd.DataFrame({"id": [1, 2], "age": [7, 8]})
+    networks = read_networks(f"{path}#stack", table)
+    assert sizes(networks) == [("2", 0), ("1", 3)]
+    assert networks.subjects["age"].tolist() == [8, 7]
+    assert networks["1"].labels.tolist() == ["x", "y", "z"]
+    assert sizes(read_networks(f"{path}#nameless")) == [("1", 0), ("2", 3)]
+
+
+def test_a_list_with_repeated_names_loses_no_network():
+    path = Path(__file__).parent / "r" / "batches.rda"
+    assert sizes(read_networks(f"{path}#groups")) == [("1", 0), ("2", 3), ("3", 3)]
+
+
 def test_messages_name_the_network_and_come_once(tmp_path):
     for name in "abc":
         (tmp_path / f"{name}.csv").write_text("1,2\n2,2\n")

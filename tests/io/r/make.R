@@ -1,4 +1,4 @@
-# Writes the R files that tests/io/test_formats.py reads. Run it in this folder.
+# Writes the R files that tests/io reads. Run it in this folder.
 library(network)
 
 pupils <- network.initialize(4, directed = FALSE)
@@ -21,3 +21,11 @@ answers <- data.frame(
   row.names = c("p1", "p2", "p3")
 )
 save(arcs, visits, waves, cells, answers, file = "several.rda")
+
+none <- matrix(0, 3, 3)
+full <- 1 - diag(3)
+nodes <- c("x", "y", "z")
+stack <- array(c(none, full), c(3, 3, 2), list(nodes, nodes, c("2", "1")))
+nameless <- array(stack, dim(stack), list(nodes, nodes, NULL))
+groups <- list(control = none, control = full, patient = full)
+save(stack, nameless, groups, file = "batches.rda")
