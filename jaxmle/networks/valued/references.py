@@ -55,9 +55,10 @@ class Reference(eqx.Module):
         weights, (lowest, highest) = network.weights, self.bounds
         continuous = "For positive weights of any size, use reference='LogNormal'."
         for wrong, fault, advice in (
+            (np.isinf(weights), "that are infinite", "Give them finite ones, or 0 for no tie."),
             (weights < lowest, f"below {lowest:g}", "Use reference='StdNormal' or 'DiscUnif'."),
             (weights > highest, f"above {highest:g}", "Raise that bound, or use 'Poisson'."),
-            (self.whole & (weights % 1 != 0), "that are not whole numbers", continuous),
+            (self.whole & (weights != np.floor(weights)), "that are not whole numbers", continuous),
         ):
             if wrong.any():
                 raise InputError(

@@ -104,6 +104,8 @@ def weighted(*weights, directed=False):
         ("sum", "Binomial(3)", weighted(4, 1), r"Binomial\(3\) reference has no weights above 3"),
         ("sum", "DiscUnif(1, 5)", weighted(4, 1), "no weight 0, but 4 pairs"),
         ("edges + sum", "LogNormal", weighted(2, -1), "below 0"),
+        ("edges + sum", "LogNormal", [[0, np.inf, 1], [np.inf, 0, 0], [1, 0, 0]], "are infinite"),
+        ("sum", "StdNormal", [[0, -np.inf, 1], [-np.inf, 0, 0], [1, 0, 0]], "are infinite"),
         ("sum", "Poisson", jm.Network([(0, 1)]), "have no weights"),
         ("sum", "Poisson", [[0, 2, np.nan], [2, 0, 1], [np.nan, 1, 0]], "are unknown"),
         ("sum", "Poison", None, "Did you mean 'Poisson'"),
