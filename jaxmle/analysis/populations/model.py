@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxmle.analysis.arguments import checked_model
 from jaxmle.analysis.populations.design import Effect, design
 from jaxmle.analysis.populations.members import bound, description, labelled
 from jaxmle.core.errors import InputError
@@ -51,11 +52,6 @@ class Pooled(Model):
         return getattr(self.model, "taper", None)
 
     def bind(self, data: Any) -> PooledProblem:
-        if not isinstance(self.model, ERGM) or self.model.reference is not None:
-            raise InputError(
-                f"pooled fits and random effects are for ERGMs of binary ties, not for "
-                f"{self.model!r}. Use jm.fit_each."
-            )
         networks = labelled(data)
         if tuple(networks) != self.labels:
             raise InputError("a pooled model is for networks with its own labels. Call fit_pooled.")
@@ -92,6 +88,16 @@ class Pooled(Model):
             designs=designs,
             positions=positions,
         )
+
+
+def poolable(model: Any) -> ERGM:
+    """`model`, unless it cannot be fitted to a population."""
+    if not isinstance(checked_model(model), ERGM) or model.reference is not None:
+        raise InputError(
+            f"pooled fits and random effects are for ERGMs of binary ties, not for {model!r}. "
+            "Use jm.fit_each."
+        )
+    return model
 
 
 def exact_forms(members: Sequence[Problem]) -> list[Any] | None:

@@ -5,12 +5,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxmle.analysis.arguments import checked_model
 from jaxmle.analysis.ensemble import natural
 from jaxmle.analysis.fit import fit
 from jaxmle.analysis.populations.design import study
 from jaxmle.analysis.populations.members import seeds
-from jaxmle.analysis.populations.model import Pooled, PooledProblem
+from jaxmle.analysis.populations.model import Pooled, PooledProblem, poolable
 from jaxmle.analysis.populations.pooled_fit import PooledFit
 from jaxmle.analysis.simulation import draw
 from jaxmle.core.errors import DegenerateError, InputError
@@ -60,7 +59,7 @@ def fit_pooled(
     >>> jm.fit_pooled(jm.ERGM("edges"), nets, effects="log_size").coef.round(2).to_dict()
     {'edges': 2.09, 'edges:log_size': -1.54}
     """
-    model = checked_model(model)
+    model = poolable(model)
     if not isinstance(robust, bool):
         raise InputError(f"robust must be True or False, not {robust!r}")
     data, found = study(networks, covariates, effects)

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 from jaxmle.analysis import exact
-from jaxmle.analysis.arguments import checked_model, checked_seed
+from jaxmle.analysis.arguments import checked_seed
 from jaxmle.analysis.collinear import collinear_error
 from jaxmle.analysis.fit import check_options
 from jaxmle.analysis.populations.design import chosen, study, texts
-from jaxmle.analysis.populations.model import Pooled, PooledProblem
+from jaxmle.analysis.populations.model import Pooled, PooledProblem, poolable
 from jaxmle.analysis.populations.random_fit import RandomFit
 from jaxmle.analysis.populations.renewal import Renewal, finite, unsettled
 from jaxmle.core.errors import InputError
@@ -53,7 +53,7 @@ def fit_random(
     >>> fit.subject_coef["edges"].round(1).tolist()
     [-4.4, -2.5, -1.9, -1.6, -0.9, -0.5]
     """
-    model, seed = checked_model(model), checked_seed(seed)
+    model, seed = poolable(model), checked_seed(seed)
     check_options(precision, method)
     data, found = study(networks, covariates, effects)
     problem = Pooled(model, tuple(data), found, False).bind(data)

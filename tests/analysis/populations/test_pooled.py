@@ -185,6 +185,12 @@ def test_bad_input(arguments, options, message):
         jm.fit_pooled(EDGES, *arguments, **options)
 
 
+@pytest.mark.parametrize("fit", [jm.fit_pooled, jm.fit_random])
+def test_other_models_are_refused_before_their_data_are_read_as_networks(fit):
+    with pytest.raises(jm.InputError, match="ERGMs of binary ties"):
+        fit(jm.Ising(), [np.ones((5, 3))] * 3)
+
+
 def test_coefficients_that_depend_on_the_size_are_refused():
     with pytest.raises(jm.InputError, match="other coefficients for network 1"):
         jm.fit_pooled(jm.ERGM("sociality"), GRAPHS)
