@@ -245,6 +245,10 @@ def _rows(known: np.ndarray, labels: list[str]) -> np.ndarray:
         parts = {label[a.start() : b.end()] for a in words for b in words} | {label}
         found = (parts & counts.keys()) - {""}
         found = {x for x in found if not any(x != other and x in other for other in found)}
+        # A spreadsheet turns the id 03 into 3, and sub-03_ses-1 must not then be subject 1.
+        unpadded = {x.lstrip("0") for x in parts if x.isdecimal() and x not in counts}
+        if all(map(str.isdecimal, found)) and (unpadded & counts.keys()) - found:
+            return -1
         return row_of[min(found)] if len(found) == 1 and counts[min(found)] == 1 else -1
 
     return np.array([row(label) for label in labels])

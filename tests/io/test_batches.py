@@ -173,3 +173,10 @@ def test_real_human_connectomes_load(data):
     for label, network in humans.items():
         counts = scipy.io.loadmat(data / "human" / label / "structural/DTI_CM.mat")["sc"]
         np.testing.assert_equal(network.covariate("weight"), counts + counts.T)
+
+
+def test_a_session_is_not_taken_for_a_subject_whose_id_lost_its_zeros(tmp_path):
+    for name in "sub-03_ses-1", "sub-04_ses-2":
+        star(tmp_path / f"{name}.csv", 2)
+    with pytest.raises(InputError, match="needs one row"):
+        read_networks(tmp_path, pd.DataFrame({"id": [1, 2, 3, 4]}))
