@@ -146,6 +146,8 @@ def test_a_warning_is_one_plain_line_that_names_an_option(fitted):
         ("edges.csv --formula edges --save absent/fit.npz", "no folder absent"),
         ("edges.csv --formula edges --save .", "not a file"),
         ("edges.csv --formula edges --output edges.csv", "already uses edges.csv"),
+        (". --formula edges --output edges.csv", "already uses edges.csv"),
+        ("e*.csv --formula edges --output edges.csv", "already uses edges.csv"),
         ("edges.csv --each --formula edges --save fit.npz", "--checkpoint"),
         ("edges.csv --each --formula edges --checkpoint nodes.csv", "left as it is"),
         ("edges.csv --each --formula triangel", "Did you mean"),
@@ -219,7 +221,7 @@ def test_a_batch_with_its_subjects_and_a_checkpoint(classes, monkeypatch):
     assert rows[["label", "size"]].to_numpy().tolist() == [["c4", 4], ["c5", 5]]
     np.testing.assert_allclose(rows["coef"], [np.log(2), 0], atol=1e-9)
     assert rows["'@note"].tolist() == ["-4", "'=1+1"]
-    monkeypatch.setattr("jaxmle.analysis.batch.each.fit", pytest.fail)
+    monkeypatch.setattr("jaxmle.analysis.batch.each.estimate", pytest.fail)
     assert printed(f"{arguments} --csv") == text
     member = strict(printed(f"{arguments} --json"))["fits"]["c5"]
     assert (member["status"], member["subject"]) == ("converged", {"@note": "=1+1", "size": 5})
@@ -270,6 +272,14 @@ def test_a_valued_model_from_its_file_to_new_counts():
     drawn = table(printed("fit.npz --draws 200", "simulate"))
     assert list(drawn) == ["draw", "source", "target", "weight"]
     assert drawn["weight"].sum() / 600 == pytest.approx(2, abs=0.25)
+
+
+def test_a_pooled_fit_simulates_each_of_its_networks():
+    club = jm.read_network("edges.csv")
+    jm.fit_pooled(jm.ERGM("edges"), {"a": club, "b": club}).save("fit.npz")
+    ties = table(printed("fit.npz --draws 2", "simulate")).value_counts(["network", "draw"])
+    counts = table(printed("fit.npz --draws 2 --statistics", "simulate"))
+    assert counts.set_index(["network", "draw"])["edges"].to_dict() == ties.to_dict()
 
 
 def test_saved_fits_are_compared():

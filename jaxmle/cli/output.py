@@ -1,11 +1,12 @@
 """Results as text, CSV or JSON, on stdout or in a file that appears whole or not at all."""
 
 import csv
+import glob
 import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,7 +30,7 @@ class Output:
         option("FILE", "Write to a .csv, .json, .txt, .md, .tex or .html file.", "--output", "-o"),
     ] = None
 
-    def check(self, inputs: Iterable[Any], *others: Path | None) -> None:
+    def check(self, inputs: Sequence[Any], *others: Path | None) -> None:
         """Refuse at once what could not be written at the end, or would destroy an input."""
         if self.as_json and self.as_csv:
             raise InputError("pass --json or --csv, not both.")
@@ -38,6 +39,8 @@ class Output:
                 f"{self.output}: end the name in .csv, .json, .txt, .md, .tex or .html."
             )
         taken = {os.path.realpath(str(each).partition("#")[0]) for each in inputs if each}
+        if self.output and self.output.suffix.lower() in (".csv", ".txt"):  # a batch reads these
+            taken |= {os.path.realpath(file) for each in inputs if each for file in _batch(each)}
         for path in filter(None, [self.output, *others]):
             if not path.resolve().parent.is_dir():
                 raise InputError(f"cannot write {path}: there is no folder {path.parent}.")
@@ -71,6 +74,11 @@ class Output:
         else:
             with replacing(self.output) as draft:
                 draft.write_text(text, "utf-8")
+
+
+def _batch(path: str) -> list[str]:
+    """The files of a folder or a pattern."""
+    return glob.glob(f"{glob.escape(path)}/*" if os.path.isdir(path) else path, recursive=True)
 
 
 def table_of(frame: Any) -> Any:

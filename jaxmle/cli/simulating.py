@@ -43,7 +43,7 @@ def simulate(
       jaxmle simulate fit.npz --draws 100 --statistics
       jaxmle simulate edges.csv --formula "edges + triangle" --coef=-2,0.1
 
-    Several networks make one edge list, with a column `draw`.
+    Several networks make one edge list, with a column `draw`. A pooled fit adds `network`.
     """
     output = "statistics" if statistics else "data"
     options: dict[str, Any] = {"seed": seed, "max_time": max_time, "output": output}
@@ -79,7 +79,7 @@ def _picture(drawn: Any) -> Any:
     from jaxmle.analysis.plots import plot_networks
 
     if not _are_networks(drawn):
-        raise InputError("--plot draws networks, not statistics or answers.")
+        raise InputError("--plot draws single networks, not whole studies, statistics or answers.")
     shown = drawn[:MOST_DRAWN]
     return plot_networks(shown, [f"Draw {k + 1}" for k in range(len(shown))], None)
 
@@ -87,8 +87,14 @@ def _picture(drawn: Any) -> Any:
 def _frame(drawn: Any) -> Any:
     import pandas as pd
 
-    if not _are_networks(drawn):
-        return drawn if hasattr(drawn, "columns") else pd.DataFrame(drawn.reshape(len(drawn), -1))
+    if isinstance(drawn, pd.DataFrame):  # a pooled fit's statistics are by network and draw
+        is_pooled = "network" in drawn.index.names
+        return drawn.reset_index().assign(draw=lambda x: x["draw"] + 1) if is_pooled else drawn
+    if not isinstance(drawn, list):
+        return pd.DataFrame(drawn.reshape(len(drawn), -1)).rename(columns=lambda k: f"item{k + 1}")
+    if isinstance(drawn[0], dict):
+        parts = {label: _frame([study[label] for study in drawn]) for label in drawn[0]}
+        return pd.concat(parts, names=["network"]).reset_index("network")
     frames = {}
     for number, network in enumerate(drawn, 1):
         # The other columns are the observed ties' covariates, and were not drawn.
