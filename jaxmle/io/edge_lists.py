@@ -48,7 +48,7 @@ def read_dyads(
     if layout is None and not named and (is_covariate or layouts.is_matrix(source, rows, two_mode)):
         layout = "matrix"
     if layout == "matrix":
-        return layouts.matrix_of(source, rows, square=not two_mode)
+        return layouts.matrix_of(source, rows, square=not two_mode, of_ties=not is_covariate)
     if header is None:
         header = named or rows.shape[1] < 2 or layouts.has_header(source, rows)
     unnamed = [f"column{i + 1}" for i in range(rows.shape[1])]

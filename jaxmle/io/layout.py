@@ -171,7 +171,7 @@ def _labelled_sides(table: Table, rows: pd.DataFrame, square: bool) -> tuple[boo
     return has_top, has_side or (has_top and (not top[0] or (square and height == width)))
 
 
-def matrix_of(table: Table, rows: pd.DataFrame, square: bool) -> pd.DataFrame:
+def matrix_of(table: Table, rows: pd.DataFrame, square: bool, of_ties: bool) -> pd.DataFrame:
     """A matrix of numbers with the labels that the file gives it, on either side or both."""
     has_top, has_side = _labelled_sides(table, rows, square)
     top = rows.iloc[0].tolist()
@@ -185,8 +185,15 @@ def matrix_of(table: Table, rows: pd.DataFrame, square: bool) -> pd.DataFrame:
         words = cells[~cells.map(table.is_number)]
         where = f", line {words.index[0]}: {words.iloc[0]!r} is" if len(words) else ": a cell is"
         raise InputError(f"{table.name}{where} not a number. na_values= lists words for missing.")
+    values, blank = values.reshape(body.shape), body.to_numpy() == ""
+    if of_ties and _has_blanks_for_zeros(values, blank, square):
+        report(
+            f"{table.name} has blank cells and no 0, so a blank is read as 0. If it means "
+            "unknown, write NA there."
+        )
+        values[blank] = 0
     matrix = pd.DataFrame(
-        values.reshape(body.shape),
+        values,
         rows.iloc[int(has_top) :, 0].tolist() if has_side else None,
         top if has_top else None,
     )
@@ -195,6 +202,18 @@ def matrix_of(table: Table, rows: pd.DataFrame, square: bool) -> pd.DataFrame:
     if has_top:
         _refuse_totals(matrix.T, table.name, "column")
     return matrix
+
+
+def _has_blanks_for_zeros(values: np.ndarray, blank: np.ndarray, square: bool) -> bool:
+    """Whether only the ties or counts are filled in, as by hand or in a pivot table."""
+    i, j = np.ogrid[: values.shape[0], : values.shape[1]]
+    dyads = (i != j) | (not square)
+    for half in (i < j, i > j):
+        if square and blank[half].all():
+            dyads &= ~half
+    filled = values[dyads & ~np.isnan(values)]
+    is_count = (filled >= 1) & (filled == np.floor(filled))
+    return bool(blank[dyads].any() and len(filled) and is_count.all())
 
 
 def _refuse_totals(matrix: pd.DataFrame, name: str, kind: str) -> None:

@@ -28,6 +28,7 @@ def with_nodes(
             f"The matrix has {len(listed.labels)} nodes, but the node table {len(labels)}."
         )
     if by_position:
+        _refuse_shuffled(labels)
         position = np.argsort(places(labels, listed.labels, "The matrix"))
     else:
         position = labels.get_indexer(named)
@@ -46,6 +47,17 @@ def with_nodes(
         attributes=own | attributes,
         covariates={name: pd.DataFrame(x, named, named) for name, x in listed.covariates.items()},
     )
+
+
+def _refuse_shuffled(labels: pd.Index) -> None:
+    """The ids 1 to n in another order may give a matrix's rows, or may stand in their order."""
+    counted = [str(k + 1) for k in range(len(labels))]
+    if labels.tolist() != counted and set(labels) == set(counted):
+        raise InputError(
+            f"The matrix has no labels, and the node table's ids {listing(labels)} are out of "
+            "order. If they number the matrix's rows, sort the table by them. If the table is in "
+            "the matrix's order, choose other ids with node_id=, or label the matrix."
+        )
 
 
 def with_index(frame: pd.DataFrame, name: str) -> pd.DataFrame:

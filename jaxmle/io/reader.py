@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxmle.core.errors import InputError
 from jaxmle.io.edge_lists import (
@@ -18,7 +19,15 @@ from jaxmle.io.files import load
 from jaxmle.io.node_tables import with_nodes
 from jaxmle.io.table import NA_VALUES, Spelling, ids
 from jaxmle.networks.convert import coded, is_any_graph, list_graph
-from jaxmle.networks.covariates import is_sparse, listing, node_labels, positions, report
+from jaxmle.networks.covariates import (
+    is_numbering,
+    is_sparse,
+    listing,
+    node_labels,
+    places,
+    positions,
+    report,
+)
 from jaxmle.networks.listed import Coding, Listed
 from jaxmle.networks.network import Network
 
@@ -103,15 +112,25 @@ def read_network(
     elif directed is None:
         directed = False
     listed = coded(source, directed, bipartite, coding)
+    is_bare = not is_list and is_numbering(listed.labels)
     if nodes is not None:  # only now, since another order would scatter a matrix's triangle
         listed = with_nodes(listed, nodes, node_id, spelling, isolates=is_list)
     network = listed.network(bipartite, coding)
+    given = {name: load(each, spelling) for name, each in (covariates or {}).items()}
+    if is_bare:
+        given = {name: _in_node_order(each, network) for name, each in given.items()}
     return network.with_covariates(
-        **{
-            name: _covariate(name, load(each, spelling), network, bool(symmetrise))
-            for name, each in (covariates or {}).items()
-        }
+        **{name: _covariate(name, each, network, bool(symmetrise)) for name, each in given.items()}
     )
+
+
+def _in_node_order(value: Any, network: Network) -> Any:
+    """An array beside a matrix without labels has its order, which a node table may change."""
+    is_array = isinstance(value, np.ndarray) or is_sparse(value)
+    if not is_array or value.shape != (network.size, network.size):
+        return value
+    rows = places(network.labels, pd.RangeIndex(network.size), "The matrix")
+    return (value.tocsr() if is_sparse(value) else value)[rows][:, rows]
 
 
 def _covariate(name: str, source: Any, network: Network, symmetrise: bool) -> Any:

@@ -51,7 +51,7 @@ class Table:
 
     name: str
     cells: pd.DataFrame
-    sep: str
+    sep: str | None  # a spreadsheet has none
     spelling: Spelling
     has_gaps: bool  # a row and a column of empty cells were left out
 
@@ -127,6 +127,8 @@ class Table:
 
     def _decimal(self, words: list[str], column: pd.Series) -> str:
         """The decimal mark of a column, from any value that can be read only one way."""
+        if self.sep is None and any("." in word for word in words):
+            return "."  # a sheet's true numbers are written so, whatever is typed beside them
         marked = (word for word in words if "," in word or "." in word)
         for word in marked:
             mark = word[max(word.rfind(","), word.rfind("."))]
@@ -190,7 +192,7 @@ def sheet_table(cells: pd.DataFrame, name: str, spelling: Spelling) -> Table:
     filled = _stripped(cells.map(lambda cell: unicodedata.normalize("NFC", cell)), name)
     # A sheet ends at its last value, so the blank edge of a triangle shows only at the start.
     has_gaps = (filled.index[0] > 1) != (filled.columns[0] > 0)
-    return Table(name, filled, ",", spelling, has_gaps)
+    return Table(name, filled, None, spelling, has_gaps)
 
 
 def _stripped(cells: pd.DataFrame, name: str) -> pd.DataFrame:

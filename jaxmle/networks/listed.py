@@ -129,6 +129,8 @@ class Listed:
         if name is None and {coding.combine, coding.symmetrise} & {"sum", "mean"}:
             name = "weight"
         tied = coding.tied(weights)
+        if not (coding.combine or coding.symmetrise):
+            self._report_split(pairs, tied, np.isnan(weights))
         columns |= {} if name is None else {name: weights}
         return replace(
             self,
@@ -139,6 +141,17 @@ class Listed:
             weight=name,
             repeats_are_expected=bool(coding.combine or coding.symmetrise),
         )
+
+    def _report_split(self, pairs: np.ndarray, tied: np.ndarray, unknown: np.ndarray) -> None:
+        """Rows that are no tie are gone before repeats are merged, so they are compared here."""
+        dyads = self._dyads(pairs, self.directed)
+        split = ~tied & ~unknown & np.isin(dyads, dyads[tied])
+        if split.any():
+            named = map(tuple, self.labels.to_numpy()[pairs[split]].tolist())
+            report(
+                f"{self.name} lists {listing(named)} both as a tie and as none, and the tie "
+                "counts. To join the weights first, pass combine='sum' (or 'mean', 'max', 'min')."
+            )
 
     def _weight_name(self, coding: Coding) -> str | None:
         """The column of weights, or None if each row counts 1."""

@@ -86,12 +86,12 @@ def _cells(matrix: Any, incidence: bool) -> tuple[Listed, np.ndarray]:
     if incidence:
         second = pd.RangeIndex(height, height + width)
         if isinstance(matrix, pd.DataFrame):
-            labels = node_labels(matrix.index)
+            labels = labels if is_numbering(matrix.index) else node_labels(matrix.index)
             second = second if is_numbering(matrix.columns) else node_labels(matrix.columns)
         labels, modes = two_modes(labels, second, ("row", "column"))
     elif isinstance(matrix, pd.DataFrame):
         side, top = axis_labels(matrix)
-        labels = node_labels(side)
+        labels = labels if is_numbering(side) else node_labels(side)
         array = array[:, places(labels, top, "The matrix's header")]
     if is_sparse(array):
         from scipy.sparse import find

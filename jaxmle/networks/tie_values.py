@@ -11,6 +11,7 @@ from jaxmle.core.errors import InputError
 from jaxmle.networks.covariates import report
 
 WEIGHT_NAMES = ("weight", "weights", "value", "count", "strength", "tie", "edge", "column3")
+ROW_NAMES = ("id", "edgeid", "tieid", "index", "row", "nr", "no", "unnamed0")
 
 
 class TieValues(NamedTuple):
@@ -31,8 +32,8 @@ def key(name: object) -> str:
 
 
 def weight_among(names: Iterable[str]) -> str | None:
-    """The one of these names that says "weight" or the like, or else the only name."""
-    names = list(names)
+    """The one of these names that says "weight" or the like, or else the only one but ids."""
+    names = [name for name in names if key(name) not in ROW_NAMES]
     likely = [name for name in names if key(name) == "weight"]
     likely = likely or [name for name in names if key(name) in WEIGHT_NAMES] or names
     return likely[0] if len(likely) == 1 else None

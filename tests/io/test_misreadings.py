@@ -132,3 +132,53 @@ def test_the_totals_of_a_pivot_table_are_not_a_node(saved, suffix, sides):
         table["Summe"] = table.sum(axis=1)
     with pytest.raises(jm.InputError, match=f"last {sides[0]}.* holds the sums"):
         jm.read_network(saved(table, suffix), **options)
+
+
+def bare(tmp_path, matrix, suffix):
+    path = tmp_path / f"{matrix.sum():.0f}.{suffix}"
+    np.savetxt(path, matrix, "%d") if suffix == "txt" else MATRICES[suffix](
+        pd.DataFrame(matrix), path
+    )
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["txt", "npy", "npz", "mat"])
+@pytest.mark.parametrize("ids", ["012", "201", "123", "zab"])
+def test_a_node_table_and_a_covariate_beside_a_matrix_without_labels(tmp_path, suffix, ids):
+    ties, km = (bare(tmp_path, x, suffix) for x in (1.0 * (DISTANCES == 1), DISTANCES))
+    network = jm.read_network(ties, pd.DataFrame({"id": list(ids)}), covariates={"km": km})
+    ends = set(network.labels[network.ties[0]])
+    assert ends == set("01" if ids == "201" else ids[:2])
+    assert statistic("edgecov('km')", network) == 1
+    with pytest.raises(jm.InputError, match="out of order"):
+        jm.read_network(ties, pd.DataFrame({"id": [3, 1, 2]}))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_blanks_are_no_ties_in_a_matrix_that_has_no_zero(saved, suffix):
+    path = saved(np.where(DISTANCES % 100, DISTANCES, np.nan), suffix)
+    with pytest.warns(UserWarning, match="a blank is read as 0"):
+        network = jm.read_network(path, threshold=1)
+    assert (network.ties.tolist(), len(network.unknown)) == ([[0, 2]], 0)
+    with pytest.raises(jm.InputError, match="covariate 'km'"):
+        jm.read_network(PATH, covariates={"km": path})
+
+
+def test_a_comma_typed_in_a_sheet_does_not_multiply_its_numbers_by_a_thousand(tmp_path):
+    PATH.assign(weight=[1.125, "1,5"]).to_excel(path := tmp_path / "a.xlsx", index=False)
+    with pytest.warns(UserWarning, match="not all numbers"), pytest.raises(jm.InputError):
+        jm.read_network(path, weight=True)
+    assert jm.read_network(path, weight=True, decimal=",").weights.tolist() == [1.5, 1.125]
+
+
+def test_the_ids_of_rows_are_not_weights():
+    with pytest.raises(jm.InputError, match="name a numeric column"):
+        jm.read_network(PATH.assign(Id=[1, 2]), weight=True)
+    assert jm.read_network(PATH.assign(Id=[1, 2], calls=5), weight=True).weights.tolist() == [5, 5]
+
+
+def test_repeats_on_both_sides_of_a_threshold_are_reported():
+    rows = pd.DataFrame({"from": ["a", "b"], "to": ["b", "a"], "weight": [1, 3]})
+    with pytest.warns(UserWarning, match=r"\('a', 'b'\) both as a tie and as none"):
+        assert len(jm.read_network(rows, threshold=2).ties) == 1
+    assert len(jm.read_network(rows, threshold=2, directed=True).ties) == 1
