@@ -48,7 +48,8 @@ def independent_of(arrays: Any, value: Value, refusal: str) -> Value:
 
     checked = jax.custom_jvp(lambda arrays, value: value)
     checked.defjvp(rule, symbolic_zeros=True)
-    return checked(arrays, value)
+    # A NumPy array that became a constant in float64 would keep that type in float32 calls.
+    return checked([leaf for leaf in jax.tree.leaves(arrays) if is_traced(leaf)], value)
 
 
 def with_closure(function: Any, example: Any) -> Any:

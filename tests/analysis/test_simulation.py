@@ -87,7 +87,7 @@ def test_spins_come_as_rows_and_have_no_network_features():
     ("options", "message"),
     [
         ({"coef": [1.0]}, "coef needs one finite number"),
-        ({"coef": [0, -math.inf]}, "finite"),
+        ({"coef": [0, math.nan]}, "nan for triangle"),
         ({"coef": {"edge": 0}}, "Did you mean 'edges'"),
         ({"n": 0}, "number of draws"),
         ({"n": 2.5}, "number of draws"),

@@ -22,6 +22,7 @@ def again(fit, folder):
     return jm.load(folder / "fit")
 
 
+@pytest.mark.filterwarnings("ignore:This binary model ignores the weights")
 def test_a_file_of_format_1_still_loads():
     fit = jm.load(FORMAT_1)
     assert fit.model == jm.ERGM(
@@ -88,6 +89,13 @@ def test_a_model_with_the_users_code_is_passed_back_in(tmp_path):
         jm.load(path, model(3.0))
     with pytest.raises(jm.InputError, match="Leave out `model`"):
         jm.load(FORMAT_1, EDGES)
+
+
+def test_a_family_of_ones_own_is_passed_back_in(tmp_path):
+    model = jm.CustomModel(lambda x: {"sum": x.sum(), "first": x[0]}, [0, 1])
+    fit = jm.fit(model, [[0, 1, 1], [1, 0, 0], [0, 0, 1], [1, 1, 0]])
+    fit.save(tmp_path / "fit.npz")
+    assert str(jm.load(tmp_path / "fit.npz", model)) == str(fit)
 
 
 def test_targets_boundaries_and_spins_come_back(tmp_path):

@@ -72,6 +72,7 @@ def test_the_decay_of_a_term_at_its_bound_could_be_anything():
     assert np.isnan(fit.coef["gwesp.decay"])
 
 
+@pytest.mark.slow
 def test_chains_cross_a_degree_that_never_occurs():
     # Held to its side of the gap, the hub would give an estimate of edges that is far off.
     model = jm.ERGM("edges + degree(3:4)")
