@@ -61,7 +61,7 @@ def tie_probabilities(fit: "Fit", pairs: Any, kind: str, n: int, seed: int) -> A
     elif independent and family.taper is None and not family.sampler.keeps_counts:
         graphs = [network.ties]
     else:
-        graphs = draw(family, theta, n, seed)[1]
+        graphs = draw(family, theta, n, seed, memory=fit.outcome.memory())[1]
 
     # The mean of conditional probabilities has less noise than the share of draws with the tie.
     eta, parts = natural(family, theta)[0], list(chunks(network, chosen, family))

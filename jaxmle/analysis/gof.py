@@ -114,7 +114,7 @@ def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> 
     wanted = chosen_features(known, features)
 
     theta, (model, given) = fit.outcome.estimate.theta, fit.problem.family.parts()
-    statistics, graphs = draw(model, theta, n, seed)
+    statistics, graphs = draw(model, theta, n, seed, memory=fit.outcome.memory())
     if given is None:
         actual, data = matched_statistics(fit.problem)[None], [network.ties]
     else:
