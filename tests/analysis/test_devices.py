@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import jaxmle as jm
+from jaxmle.analysis import routes
 from jaxmle.analysis.batch import each, together
 
 MODEL = jm.ERGM("edges + triangle")
@@ -103,11 +104,11 @@ def test_each_process_gets_the_results_that_one_device_would(tmp_path):
 def test_members_in_lockstep_get_the_same_results_at_any_try(monkeypatch, shares, passed_on):
     expected, calls = batch(), []
 
-    def fit(*arguments, **options):
+    def estimate(*arguments):
         calls.append(arguments)
-        return jm.fit(*arguments, **options)
+        return routes.estimate(*arguments)
 
-    monkeypatch.setattr(each, "fit", fit)
+    monkeypatch.setattr(each, "estimate", estimate)
     monkeypatch.setattr(together, "SHARES", shares)
     monkeypatch.setattr(together, "CPU_LANES", 2)
     with jm.lockstep():
