@@ -1,5 +1,7 @@
 """Values and gradients of the likelihood, log Z and the mean statistics, against enumeration."""
 
+from copy import deepcopy
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -29,7 +31,8 @@ slow = pytest.mark.slow
     ids=["complete", "missing", "tapered"],
 )
 def test_values_and_gradients_beside_the_point_of_the_draws(case, x64):
-    inputs = POINT | ({"taper": 1.0} if case.taper else {})
+    # Copies, since JAX remembers the precision in which it first saw an array.
+    inputs = deepcopy(POINT) | ({"taper": 1.0} if case.taper else {})
 
     def values(inputs):
         near = jm.approximate(KEY, case.family(inputs), inputs["theta"] + 0.1, draws=4096)

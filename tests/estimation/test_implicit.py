@@ -1,5 +1,7 @@
 """Derivatives of `solve`, against finite differences of enumerated estimates."""
 
+from copy import deepcopy
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -74,7 +76,7 @@ def test_under_jit_and_vmap_each_member_gets_its_own_gradient():
     ids=["observed", "missing", "tapered"],
 )
 def test_the_jacobians_of_the_estimate_and_of_its_covariance(case, more, jacobian, x64):
-    inputs = INPUTS | more
+    inputs = deepcopy(INPUTS | more)  # JAX remembers the precision in which it first saw an array
     with jax.enable_x64(x64):
         derivatives = jax.jit(jacobian(lambda key, inputs: solve(case, key, inputs)[:2], 1))
         theta, cov = averaged(lambda key: derivatives(key, inputs))

@@ -105,7 +105,9 @@ def test_weights_that_depend_on_each_other(y):
     fit, (theta, loglik) = jm.fit(ANSWERED, network(y)), normal_theory(y)
     assert theta[1] > 0.2
     assert (np.abs(fit.coef[2:] - theta) < 0.2 * fit.stderr[2:]).all()
-    assert fit.loglik - fit.presence.loglik == pytest.approx(loglik, abs=0.15)
+    # The default precision would leave an error of half the tolerance.
+    whole, ties = fit.log_likelihood(0.03 * 2**0.5), fit.presence.log_likelihood(0.03)
+    assert whole.value - ties.value == pytest.approx(loglik, abs=0.15)
     assert list(fit.diagnostics().to_frame().index) == list(fit.coef.index)
     drawn = fit.simulate(200, output="statistics")
     observed = jm.statistics(ANSWERED, network(y))
