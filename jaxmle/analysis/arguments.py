@@ -36,6 +36,13 @@ def checked_seed(seed: Any) -> int:
     return int(seed)
 
 
+def checked_count(n: Any) -> int:
+    """`n`, unless it is no number of draws."""
+    if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
+        raise InputError(f"the number of draws must be a whole number, 1 or more, not {n!r}")
+    return int(n)
+
+
 def deadline_after(max_time: float | None) -> float:
     """The reading of `time.monotonic` at which `max_time` seconds are up."""
     return time.monotonic() + positive("max_time", math.inf if max_time is None else max_time)

@@ -136,11 +136,8 @@ def path(
     seed: int,
 ) -> Integral:
     """log E₀ exp(U), along the straight line from `origin` to `eta`. A taper grows along it."""
-    shift, taper, observed = (
-        eta - origin,
-        getattr(family, "taper", None),
-        matched_statistics(fit.problem),
-    )
+    shift, observed = eta - origin, matched_statistics(fit.problem)
+    taper = getattr(family, "taper", None)
 
     def energy(statistics: np.ndarray) -> np.ndarray:
         linear = (statistics - observed) @ shift

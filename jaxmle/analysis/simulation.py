@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_model, coefficients, deadline_after
+from jaxmle.analysis.arguments import checked_count, checked_model, coefficients, deadline_after
 from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
 from jaxmle.analysis.spins import simulation as rows
 from jaxmle.core.errors import InputError, suggestion
@@ -103,7 +103,7 @@ def draw(
 
     `memory` is the autocorrelation time, if a fit has measured it and found no other mode.
     """
-    n, eta = rows.checked_count(n), natural(family, theta)[0]
+    n, eta = checked_count(n), natural(family, theta)[0]
 
     def work(ensemble: Ensemble) -> tuple[np.ndarray, list[np.ndarray]]:
         ensemble.aim(eta)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.arguments import checked_count
 from jaxmle.analysis.gof import GoodnessOfFit, as_table, chosen_features
 from jaxmle.analysis.spins.estimate import Watch
-from jaxmle.analysis.spins.simulation import checked_count, draw
+from jaxmle.analysis.spins.simulation import draw
 from jaxmle.analysis.tables import Table
 
 if TYPE_CHECKING:

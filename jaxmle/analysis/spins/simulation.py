@@ -1,25 +1,17 @@
 """Draw rows from a model."""
 
-from numbers import Integral
 from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_seed
+from jaxmle.analysis.arguments import checked_count, checked_seed
 from jaxmle.analysis.spins.estimate import SPLIT, Watch
-from jaxmle.core.errors import DegenerateError, InputError
+from jaxmle.core.errors import DegenerateError
 from jaxmle.core.family import Model
 from jaxmle.core.rows import RowProblem
 from jaxmle.sampling.lanes import MOST_CORRELATION, Lanes, SplitError
-
-
-def checked_count(n: Any) -> int:
-    """`n`, unless it is no number of draws."""
-    if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
-        raise InputError(f"the number of draws must be a whole number, 1 or more, not {n!r}")
-    return int(n)
 
 
 def draw(problem: RowProblem, theta: np.ndarray, n: int, seed: int, watch: Watch) -> np.ndarray:
