@@ -1,6 +1,7 @@
 """What all benchmarks share: the data, the clocks, the comparison at equal error, the table."""
 
 import argparse
+import compileall
 import os
 import platform
 import statistics
@@ -34,6 +35,27 @@ def network(name: str, directed: bool = False) -> Any:
     return jm.read_network(folder / "edges.csv", nodes=folder / "nodes.csv", directed=directed)
 
 
+def clustered(nodes: int, degree: float = 5, seed: int = 0) -> Any:
+    """A random network with about this mean degree; three ties in eight are planted triangles."""
+    random, ties = np.random.default_rng(seed), int(degree * nodes / 2)
+    corners = random.integers(nodes, size=(ties // 8, 3))
+    loose = random.integers(nodes, size=(ties - corners.size, 2))
+    pairs = np.sort(np.concatenate([corners[:, :2], corners[:, 1:], corners[:, ::2], loose]), 1)
+    return jm.Network(np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0), size=nodes)
+
+
+def positive(text: str) -> int:
+    """A count on the command line."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def seconds(run: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    """The wall time of one call."""
+    return timed(lambda _: run(*arguments, **options), seeds=1).seconds
+
+
 class Runs(NamedTuple):
     """One computation under several seeds."""
 
@@ -62,12 +84,9 @@ def cold(code: str) -> float:
     """The wall time of a new Python process that runs `code` with no compiled JAX code at hand."""
     environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-
-    def run(code: str) -> None:
-        subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, check=True)
-
-    run("import jaxmle; jaxmle.fit, jaxmle.ERGM, jaxmle.read_network")  # as an installer would
-    return timed(lambda _: run(code), seeds=1).seconds
+    compileall.compile_dir(ROOT / "jaxmle", quiet=1)  # as an installer would
+    command = [sys.executable, "-c", code]
+    return seconds(subprocess.run, command, env=environment, cwd=ROOT, check=True)
 
 
 def rms(values: Any) -> float:
