@@ -26,7 +26,7 @@ docs: $(VENV)/installed-docs
 	$(BIN)/python -m sphinx --fail-on-warning --quiet docs build/docs
 
 benchmark: $(VENV)/installed-benchmark
-	$(BIN)/python -m benchmarks.fits $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or \

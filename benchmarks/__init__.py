@@ -1,1 +1,1 @@
-"""Benchmarks. Run each from the root of the repository, as `python -m benchmarks.NAME`."""
+"""Benchmarks. From the root of the repository: `python -m benchmarks`, or `benchmarks.NAME`."""

@@ -22,7 +22,7 @@ CASES = {
     "faux.magnolia.high": "edges + nodematch('Grade') + nodematch('Race') + nodematch('Sex')"
     " + gwesp(0.25, fixed=TRUE)",
 }
-DRAWS, SEEDS, SECONDS = 100, 5, 6
+DRAWS, SEEDS, SECONDS = 100, 5, 3
 
 
 def rows(name: str, formula: str) -> Iterator[list[Any]]:

@@ -12,12 +12,10 @@ from jaxmle.analysis.batch.member import on_host
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fits", type=int, default=4096)
+    parser.add_argument("--fits", type=harness.positive, default=4096)
     parser.add_argument("--again", action="store_true", help="also time a second, compiled, call")
     parser.add_argument("--lockstep", action="store_true", help="run an accelerator's code anyway")
     arguments = parser.parse_args()
-    if arguments.fits < 1:
-        parser.error("--fits must be at least 1")
     with on_host():
         networks = classrooms(arguments.fits)
     count = jax.device_count()

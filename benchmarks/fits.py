@@ -48,4 +48,4 @@ def measure(name: str, seeds: int, budget: float) -> harness.Result:
 
 
 if __name__ == "__main__":
-    harness.side_by_side(__doc__, reference_cases(), measure, seeds=7, budget=10)
+    harness.side_by_side(__doc__, reference_cases(), measure, seeds=7, budget=3)

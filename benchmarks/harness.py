@@ -80,13 +80,18 @@ def timed(run: Callable[[int], Any], seeds: int, budget: float = np.inf) -> Runs
     return Runs(statistics.median(seconds), results)
 
 
-def cold(code: str) -> float:
-    """The wall time of a new Python process that runs `code` with no compiled JAX code at hand."""
-    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+def environment(cache: str | None = None) -> dict[str, str]:
+    """For a new process that finds byte code, but no compiled JAX code outside the `cache`."""
     compileall.compile_dir(ROOT / "jaxmle", quiet=1)  # as an installer would
+    variables = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": str(cache is not None)}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+    return variables if cache is None else variables | {"JAX_COMPILATION_CACHE_DIR": cache}
+
+
+def cold(code: str) -> float:
+    """The wall time of such a process that runs `code`."""
     command = [sys.executable, "-c", code]
-    return seconds(subprocess.run, command, env=environment, cwd=ROOT, check=True)
+    return seconds(subprocess.run, command, env=environment(), cwd=ROOT, check=True)
 
 
 def rms(values: Any) -> float:
@@ -167,21 +172,23 @@ def side_by_side(
     measure: Callable[[str, int, float], Result],
     seeds: int,
     budget: float,
+    slow: Collection[str] = (),
 ) -> None:
-    """The command line of a benchmark of whole fits: `measure(case, seeds, budget)` for each."""
+    """The command line of a benchmark of whole fits: `measure(case, seeds, budget)` for each.
+
+    The `slow` cases run only if they are named.
+    """
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("cases", nargs="*", help="names of cases (default: all)")
-    parser.add_argument("--seeds", type=int, default=seeds, help="fits per case and tool")
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}")
+    parser.add_argument("--seeds", type=positive, default=seeds, help="fits per case and tool")
     parser.add_argument(
         "--budget", type=float, default=budget, help="seconds per case after which no fit starts"
     )
     arguments = parser.parse_args()
     if not set(arguments.cases) <= set(cases):
         parser.error(f"the cases are {', '.join(cases)}")
-    if arguments.seeds < 1:
-        parser.error("--seeds must be at least 1")
     results = {}
-    for name in arguments.cases or cases:
+    for name in arguments.cases or [name for name in cases if name not in slow]:
         results[name] = measure(name, arguments.seeds, arguments.budget)
         print(name, results[name], file=sys.stderr)
     print(report(results))

@@ -130,4 +130,4 @@ def measure(name: str, seeds: int, budget: float) -> harness.Result:
 
 
 if __name__ == "__main__":
-    harness.side_by_side(__doc__, CASES, measure, seeds=5, budget=3)
+    harness.side_by_side(__doc__, CASES, measure, seeds=5, budget=1.5, slow=["sender_receiver"])

@@ -93,8 +93,10 @@ def measure(name: str, seeds: int, limit: float) -> list[object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="of jaxmle's fits, per case")
-    parser.add_argument("--limit", type=float, default=17, help="seconds for a peer's fit")
+    parser.add_argument(
+        "--seeds", type=harness.positive, default=3, help="of jaxmle's fits, per case"
+    )
+    parser.add_argument("--limit", type=float, default=10, help="seconds for a peer's fit")
     arguments = parser.parse_args()
     header = ["Case", "jaxmle, s", "Error", "ergmx, s", "Its error", "ergm.count, s", "Its error"]
     rows = [measure(name, arguments.seeds, arguments.limit) for name in CASES]

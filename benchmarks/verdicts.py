@@ -99,13 +99,13 @@ class Peer:
     def __init__(self) -> None:
         self.pool: Any = None
         self.stopped = 0
+        self.context = multiprocessing.get_context("forkserver")
+        self.context.set_forkserver_preload(["benchmarks.verdicts", "ergmx"])  # for quick restarts
 
     def __call__(self, network: Any, seed: int) -> np.ndarray | None:
         if self.pool is None:
-            self.pool = multiprocessing.get_context("spawn").Pool(1)
-            self.pool.apply(
-                _ergmx, (jm.as_network(nx.florentine_families_graph()), 0)
-            )  # to import it, untimed
+            self.pool, first = self.context.Pool(1), jm.as_network(nx.florentine_families_graph())
+            self.pool.apply(_ergmx, (first, 0))  # untimed
         try:
             return self.pool.apply_async(_ergmx, (network, seed)).get(PATIENCE)
         except multiprocessing.TimeoutError:

@@ -44,7 +44,7 @@ class PooledFit(StudentTests, Fit):
     def _sandwich(self) -> tuple[np.ndarray, np.ndarray]:
         problem, (theta, cov, _) = self.problem, self.outcome.estimate
         with jax.enable_x64(True):
-            eta, jacobian, _ = natural(problem.family, theta)
+            eta, jacobian = natural(problem.family, theta)[:2]
             if self.outcome.trace is None:
                 parts = problem.exact().tangent(eta, jacobian).parts
             else:
