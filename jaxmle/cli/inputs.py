@@ -74,7 +74,9 @@ class DataOptions:
     ] = None
     combine: Annotated[str | None, option(RULES, "Join the weights of repeated ties.")] = None
     symmetrise: Annotated[str | None, option(RULES, "Join a dyad's two directions.")] = None
-    layout: Annotated[str | None, option("edges|matrix", "What a table holds.")] = None
+    layout: Annotated[
+        str | None, option("NAME", "What a table holds: edges, matrix or nominations.")
+    ] = None
     header: Annotated[
         bool | None, flag("--header/--no-header", "Whether a table has column names.")
     ] = None

@@ -87,6 +87,8 @@ def _picture(drawn: Any) -> Any:
 def _frame(drawn: Any) -> Any:
     import pandas as pd
 
+    from jaxmle.networks.tie_values import weights_of
+
     if isinstance(drawn, pd.DataFrame):  # a pooled fit's statistics are by network and draw
         is_pooled = "network" in drawn.index.names
         return drawn.reset_index().assign(draw=lambda x: x["draw"] + 1) if is_pooled else drawn
@@ -98,7 +100,7 @@ def _frame(drawn: Any) -> Any:
     frames = {}
     for number, network in enumerate(drawn, 1):
         # The other columns are the observed ties' covariates, and were not drawn.
-        held = network._covariates.get(network.weight_name)
-        weights = [network.weight_name] if held is not None and not held.is_cut else []
+        name, held = weights_of(network.covariates)
+        weights = [] if held is None or held.is_cut else [name]
         frames[number] = network.to_frame()[["source", "target", *weights]]
     return frames[1] if len(drawn) == 1 else pd.concat(frames, names=["draw"]).reset_index("draw")

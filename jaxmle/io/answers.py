@@ -8,9 +8,10 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.io.files import load
-from jaxmle.io.layout import below_title, names_ids, report_footer
+from jaxmle.io.id_tables import below_title, names_ids, report_footer
 from jaxmle.io.table import NA_VALUES, NUMBER, Spelling, Table, distinct_columns, ids, with_header
-from jaxmle.networks.covariates import is_sparse, listing, numbers, report
+from jaxmle.networks.arrays import is_sparse, numbers
+from jaxmle.networks.wording import listing, report
 
 WORDS = dict.fromkeys(["yes", "y", "true", "ja", "oui", "sí"], 1)
 WORDS |= dict.fromkeys(["no", "n", "false", "nein", "nee", "non"], 0)

@@ -15,12 +15,11 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError
 from jaxmle.io.files import SUFFIXES, contents, is_path, load, split_name
-from jaxmle.io.layout import below_title, counts_rows, names_ids
-from jaxmle.io.node_tables import with_index
+from jaxmle.io.id_tables import below_title, names_ids, with_index
 from jaxmle.io.r_files import named_slices
 from jaxmle.io.reader import read_network
-from jaxmle.io.table import SPELLING, Spelling, Table, ids, with_header
-from jaxmle.networks.covariates import listing, report
+from jaxmle.io.table import SPELLING, Spelling, Table, counts_rows, ids, with_header
+from jaxmle.networks.wording import listing, report
 
 
 class Batch(dict[str, Any]):

@@ -1,4 +1,4 @@
-"""Edge lists and matrices from tables."""
+"""What a table lists: ties one by one, each node's choices, or a matrix."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,10 +9,21 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError
 from jaxmle.io import layout as layouts
-from jaxmle.io.table import Spelling, Table, distinct_columns, ids, with_header
-from jaxmle.networks.covariates import is_numbering, listing, node_labels, report
+from jaxmle.io.matrix_tables import matrix_of
+from jaxmle.io.nominations import header_and_rows, nominated, refuse_nominations
+from jaxmle.io.table import (
+    NA_VALUES,
+    Spelling,
+    Table,
+    as_floats,
+    distinct_columns,
+    ids,
+    with_header,
+)
+from jaxmle.networks.labels import is_numbering, node_labels
 from jaxmle.networks.listed import MODE, Listed, two_modes
 from jaxmle.networks.tie_values import WEIGHT_NAMES, key
+from jaxmle.networks.wording import listing, report
 
 
 class EdgeList(NamedTuple):
@@ -23,7 +34,9 @@ class EdgeList(NamedTuple):
     values: dict[str, np.ndarray]
     lines: pd.Index
     directed: bool | None
-    """What Gephi's column Type says, if there is one."""
+    """What the table itself says, as Gephi's column Type does."""
+    sources: np.ndarray = np.empty(0, object)
+    """Ids that are nodes even if they have no tie."""
 
 
 def read_dyads(
@@ -35,7 +48,7 @@ def read_dyads(
     is_covariate: bool = False,
 ) -> Any:
     """A table as an EdgeList or a matrix. A covariate is a list only if its header says so."""
-    if isinstance(source, np.ndarray) and source.ndim == 2 and layout == "edges":
+    if isinstance(source, np.ndarray) and source.ndim == 2 and layout in ("edges", "nominations"):
         source = pd.DataFrame(source).rename(columns=lambda i: f"column{i + 1}")
     if isinstance(source, pd.DataFrame):
         if is_covariate and not layouts.named_ends(source.columns, None):
@@ -43,17 +56,26 @@ def read_dyads(
         return _frame_dyads(source, layout, columns, two_mode)
     if not isinstance(source, Table):
         return source
+    if layout == "nominations":
+        header, rows = header_and_rows(source, header, columns)
+        frame = _named(rows, header, source.name)
+        return _nominations(frame, columns, source.name, source.spelling.na_values)
     rows = source.below_title(lambda row: bool(layouts.named_ends(row, columns)))
     named = columns is not None or bool(layouts.named_ends(rows.iloc[0], None))
     if layout is None and not named and (is_covariate or layouts.is_matrix(source, rows, two_mode)):
         layout = "matrix"
     if layout == "matrix":
-        return layouts.matrix_of(source, rows, square=not two_mode, of_ties=not is_covariate)
+        return matrix_of(source, rows, square=not two_mode, of_ties=not is_covariate)
+    if layout is None and not named:
+        refuse_nominations(source, rows)
     if header is None:
         header = named or rows.shape[1] < 2 or layouts.has_header(source, rows)
+    return _edge_list(_named(rows, header, source.name), columns, source.name, source.values)
+
+
+def _named(rows: pd.DataFrame, header: bool, name: str) -> pd.DataFrame:
     unnamed = [f"column{i + 1}" for i in range(rows.shape[1])]
-    edges = with_header(rows, source.name) if header else rows.set_axis(unnamed, axis=1)
-    return _edge_list(edges, columns, source.name, source.values)
+    return with_header(rows, name) if header else rows.set_axis(unnamed, axis=1)
 
 
 def _frame_dyads(
@@ -73,8 +95,19 @@ def _frame_dyads(
             )
     if layout == "matrix":
         return frame
+    if layout == "nominations":
+        name = "The nomination list"
+        return _nominations(distinct_columns(frame, name), columns, name, NA_VALUES)
     name = "The edge list"
     return _edge_list(distinct_columns(frame, name), columns, name, pd.Series.to_numpy)
+
+
+def _nominations(
+    frame: pd.DataFrame, columns: Sequence[str] | None, name: str, na_values: Sequence[str]
+) -> EdgeList:
+    choosers, rows, chosen = nominated(frame, columns, name, na_values)
+    ends = np.stack([choosers[rows], chosen], axis=1)
+    return EdgeList(name, ends, {}, frame.index[rows], True, choosers)
 
 
 def _edge_list(
@@ -94,7 +127,7 @@ def _edge_list(
         raise InputError(f"{name}: row {edges.index[repeated][0]} repeats the header. Remove it.")
     values, directed = {}, None
     for column in edges.columns.difference([*end_columns, ""], sort=False):
-        if (numbers := layouts.numeric(parse(edges[column]))) is not None:
+        if (numbers := as_floats(parse(edges[column]))) is not None:
             values[column] = numbers
         elif key(column) == "type" and set(edges[column]) in ({"Directed"}, {"Undirected"}):
             directed = edges[column].iloc[0] == "Directed"
@@ -106,16 +139,17 @@ def _edge_list(
 def list_edges(edges: EdgeList, directed: bool, two_mode: bool) -> Listed:
     """The rows as ties among the nodes that they name. With two modes, each column holds one."""
     if not two_mode:
-        labels, pairs = _numbered(edges.ends)
+        labels, pairs = _numbered(edges.ends, edges.sources)
         return Listed(edges.name, labels, pairs, edges.values, directed)
-    (first, i), (second, j) = map(_numbered, edges.ends.T)
+    first, i = _numbered(edges.ends[:, 0], edges.sources)
+    second, j = _numbered(edges.ends[:, 1], edges.sources[:0])
     labels, modes = two_modes(first, second, ("source", "target"))
     pairs = np.stack([i, len(first) + j], axis=1)
     return replace(Listed(edges.name, labels, pairs, edges.values, directed, modes), bipartite=MODE)
 
 
-def _numbered(ends: np.ndarray) -> tuple[pd.Index, np.ndarray]:
-    """The distinct ids, and each end's position among them.
+def _numbered(ends: np.ndarray, others: np.ndarray) -> tuple[pd.Index, np.ndarray]:
+    """The distinct ids, with these `others`, and each end's position among them.
 
     Their order is one that the order of the rows cannot change: 2 before 10, then words.
     """
@@ -124,9 +158,9 @@ def _numbered(ends: np.ndarray) -> tuple[pd.Index, np.ndarray]:
         digits = label.lstrip("0") if label.isdecimal() else ""
         return not label.isdecimal(), len(digits), f"{digits} {label}"
 
-    codes, named = pd.factorize(ends.ravel())
+    codes, named = pd.factorize(np.append(ends, others))
     labels = node_labels(sorted(named.tolist(), key=rank))
-    return labels, labels.get_indexer(named)[codes].reshape(ends.shape)
+    return labels, labels.get_indexer(named)[codes[: ends.size]].reshape(ends.shape)
 
 
 def check_rows_are_ties(edges: EdgeList) -> None:

@@ -16,8 +16,8 @@ from jaxmle.core.errors import InputError, suggestion
 from jaxmle.io.graph_files import read_gml, read_graphml, read_pajek
 from jaxmle.io.r_files import read_r
 from jaxmle.io.table import Spelling, Table, read_table, read_text, sheet_table
-from jaxmle.networks.covariates import listing, report
 from jaxmle.networks.listed import Listed
+from jaxmle.networks.wording import listing, report
 
 
 def _read_delimited(path: Path, spelling: Spelling) -> Table | pd.DataFrame:
@@ -31,16 +31,37 @@ def _read_delimited(path: Path, spelling: Spelling) -> Table | pd.DataFrame:
     return read_table(text, str(path), spelling)
 
 
+def _read_xlsx(path: Path, spelling: Spelling) -> dict[str, Table]:
+    """openpyxl keeps errors such as #DIV/0!, which calamine reads as empty cells."""
+    import openpyxl
+
+    # It warns of styles and extensions, which hold no data.
+    with warnings.catch_warnings(action="ignore"), open(path, "rb") as file:
+        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()  # some programs state them wrongly
+        cells = {sheet.title: pd.DataFrame(list(sheet.values), dtype=object) for sheet in sheets}
+    return _tables(cells, path, spelling)
+
+
 def _read_workbook(path: Path, spelling: Spelling) -> dict[str, Table]:
+    as_written = {"header": None, "dtype": object, "na_filter": False}
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # meant for pandas
+        cells = pd.read_excel(path, sheet_name=None, engine="calamine", **as_written)
+    return _tables(cells, path, spelling)
+
+
+def _tables(sheets: dict[str, pd.DataFrame], path: Path, spelling: Spelling) -> dict[str, Table]:
     def text(cell: Any) -> str:
+        if cell is None or cell != cell:
+            return ""
         if isinstance(cell, float):
-            return "" if cell != cell else repr(cell).replace(".", spelling.decimal or ".")
+            written = str(int(cell)) if cell.is_integer() else repr(cell)
+            return written.replace(".", spelling.decimal or ".")
         return str(cell).removesuffix(" 00:00:00" if isinstance(cell, datetime.date) else "")
 
-    cells = {"header": None, "dtype": object, "na_filter": False}
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # meant for pandas
-        sheets = pd.read_excel(path, sheet_name=None, engine="calamine", **cells)
-    filled = {name: sheet.map(text) for name, sheet in sheets.items() if not sheet.empty}
+    texts = {name: sheet.map(text) for name, sheet in sheets.items()}
+    filled = {name: sheet for name, sheet in texts.items() if (sheet != "").any(axis=None)}
     return {name: sheet_table(x, f"{path}#{name}", spelling) for name, x in filled.items()}
 
 
@@ -82,7 +103,8 @@ _FORMATS: dict[str, tuple[str, Callable[[Path, Spelling], Any]]] = {
     suffix: (name, reader)
     for suffixes, name, reader in [
         (".csv .tsv .tab .txt .dat .edgelist .edges", "a table", _read_delimited),
-        (".xlsx .xlsm .xlsb .xls .ods", "a workbook", _read_workbook),
+        (".xlsx .xlsm", "a workbook", _read_xlsx),
+        (".xlsb .xls .ods", "a workbook", _read_workbook),
         (".graphml", "GraphML", read_graphml),
         (".gml", "GML", read_gml),
         (".net .paj", "a Pajek network", read_pajek),

@@ -11,9 +11,9 @@ import pandas as pd
 from jaxmle.core.errors import InputError
 from jaxmle.io.table import Spelling, read_text
 from jaxmle.networks.convert import labels_among, list_graph
-from jaxmle.networks.covariates import listing, report
+from jaxmle.networks.dyads import check_size
 from jaxmle.networks.listed import MODE, Listed
-from jaxmle.networks.pairs import check_size
+from jaxmle.networks.wording import listing, report
 
 
 def read_graphml(path: Path, spelling: Spelling) -> Listed:

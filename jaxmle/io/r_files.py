@@ -11,8 +11,8 @@ import pandas as pd
 from jaxmle.core.errors import InputError
 from jaxmle.io.table import Spelling
 from jaxmle.networks.convert import columns_of, labels_among, numeric
-from jaxmle.networks.covariates import report
 from jaxmle.networks.listed import MODE, Listed
+from jaxmle.networks.wording import report
 
 
 def read_r(path: Path, spelling: Spelling) -> Any:

@@ -18,18 +18,12 @@ from jaxmle.io.edge_lists import (
 from jaxmle.io.files import load
 from jaxmle.io.node_tables import with_nodes
 from jaxmle.io.table import NA_VALUES, Spelling, ids
+from jaxmle.networks.arrays import is_sparse
 from jaxmle.networks.convert import coded, is_any_graph, list_graph
-from jaxmle.networks.covariates import (
-    is_numbering,
-    is_sparse,
-    listing,
-    node_labels,
-    places,
-    positions,
-    report,
-)
+from jaxmle.networks.labels import is_numbering, node_labels, places, positions
 from jaxmle.networks.listed import Coding, Listed
 from jaxmle.networks.network import Network
+from jaxmle.networks.wording import listing, report
 
 
 def read_network(
@@ -72,9 +66,11 @@ def read_network(
             first mode is in the rows of a matrix, or in the sources of an edge list.
         covariates: Dyadic covariates by name: files holding a matrix or a list of dyads with one
             column of values, or anything that `Network.covariate` takes.
-        layout: "edges" or "matrix".
+        layout: "edges", "matrix", or "nominations" if each row holds a node and the nodes that it
+            chose. Nominations are directed.
         header: Whether the edge list starts with a row of column names.
-        columns: The names of the edge list's source and target columns.
+        columns: The names of the edge list's source and target columns. For nominations, the
+            second is a word in the name of each column of choices.
         node_id: The node table's column of ids.
         sep: The character between cells.
         decimal: The decimal mark, "." or ",".
@@ -88,8 +84,8 @@ def read_network(
         >>> read_network(ties, nodes=people)
         Network(4 nodes, 2 ties, undirected; attributes: age)
     """
-    if layout not in (None, "edges", "matrix"):
-        raise InputError(f"layout must be 'edges' or 'matrix', not {layout!r}.")
+    if layout not in (None, "edges", "matrix", "nominations"):
+        raise InputError(f"layout must be 'edges', 'matrix' or 'nominations', not {layout!r}.")
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 2):
         raise InputError(f"columns must name two columns, source and target, not {columns!r}.")
     spelling = Spelling.of(sep, decimal, encoding, na_values)
@@ -147,7 +143,7 @@ def _covariate(name: str, source: Any, network: Network, symmetrise: bool) -> An
         carrier = Listed(dyads.name, labels, pairs, values, dyads.directed)
         dyads = carrier.network().covariate("value")
     if symmetrise and getattr(dyads, "shape", None) == (network.size, network.size):
-        return _mean_of_directions(name, dyads.toarray() if is_sparse(dyads) else dyads, network)
+        return _mean_of_directions(name, dyads, network)
     return dyads
 
 

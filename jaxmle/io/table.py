@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -13,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import report
+from jaxmle.networks.wording import report
 
 NA_VALUES = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
+FAILED_FORMULAS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 TOP_ROWS = 50  # how far down a file its separator and its header are looked for
 SPELLING = ("sep", "decimal", "encoding", "na_values")
 TYPESET = str.maketrans({"−": "-", "\xa0": "", "\u202f": ""})  # the minus, and thin thousands
@@ -74,18 +76,28 @@ class Table:
         is_comment = re.match(r"[#%]+ ", " ".join(row))
         return bool(is_comment) or not (any(row[1:]) or self.is_number(row[0]))
 
+    @cached_property
+    def blanks(self) -> set[str]:
+        """The cells that hold no value."""
+        return {"", *FAILED_FORMULAS, *self.spelling.na_values}
+
     def is_number(self, cell: str) -> bool:
         """Whether this cell holds a number, a truth value or nothing."""
-        blank = not cell or cell in self.spelling.na_values
         return (
-            blank
+            cell in self.blanks
             or cell.upper() in ("TRUE", "FALSE")
             or bool(NUMBER.fullmatch(cell.translate(TYPESET)))
         )
 
     def values(self, column: pd.Series) -> np.ndarray:
         """A column as booleans, numbers or text, with NaN or None where a value is missing."""
-        codes, words = pd.factorize(column.mask(column.isin(["", *self.spelling.na_values])))
+        failed = column[column.isin(set(FAILED_FORMULAS) - set(self.spelling.na_values))]
+        if len(failed):
+            report(
+                f"{self.name}, line {failed.index[0]}: {failed.iloc[0]} is read as a missing value "
+                f"({len(failed):,} such in all). Repair the formula, or write NA."
+            )
+        codes, words = pd.factorize(column.mask(column.isin(self.blanks)))
         parsed = self._parse(words.tolist(), column)
         if (codes < 0).any():
             parsed = np.append(parsed, np.array([np.nan if parsed.dtype.kind in "if" else None]))
@@ -196,7 +208,7 @@ def sheet_table(cells: pd.DataFrame, name: str, spelling: Spelling) -> Table:
 
 
 def _stripped(cells: pd.DataFrame, name: str) -> pd.DataFrame:
-    stripped = {column: [cell.strip() for cell in cells[column].tolist()] for column in cells}
+    stripped = {column: list(map(str.strip, cells[column].tolist())) for column in cells}
     cells = _filled(pd.DataFrame(stripped, pd.RangeIndex(1, len(cells) + 1), dtype=object))
     if cells.empty:
         raise InputError(f"{name} is empty.")
@@ -239,5 +251,18 @@ def ids(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "f":
         column = column.convert_dtypes()  # pandas turns the id 1 into 1.0 beside a missing value
     text = np.array(list(map(str, column.tolist())), object)
-    text[column.isna().to_numpy()] = ""
+    text[(column.isna() | column.isin([*FAILED_FORMULAS, "#N/A"])).to_numpy()] = ""
     return text
+
+
+def counts_rows(cells: list[str]) -> bool:
+    """Whether these are row numbers, from 0 or from 1."""
+    return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+
+
+def as_floats(values: np.ndarray) -> np.ndarray | None:
+    """The values as floats, or None if they are not all numbers and truth values."""
+    kind = pd.api.types.infer_dtype(values)
+    if kind not in ("integer", "floating", "mixed-integer-float", "boolean", "empty"):
+        return None
+    return np.where(pd.isna(values), np.nan, values).astype(float)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.covariates import is_tracer
+from jaxmle.networks.arrays import is_tracer
 from jaxmle.networks.expressions import (
     Evaluator,
     Expression,

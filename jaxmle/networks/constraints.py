@@ -12,10 +12,10 @@ from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.xla import get, padded
 from jaxmle.networks.attributes import categories, numeric
 from jaxmle.networks.bounds import Bounds
-from jaxmle.networks.covariates import listing, node_values
 from jaxmle.networks.expressions import Expression
 from jaxmle.networks.formula import AsIs, Call, Formula, match_arguments, source
 from jaxmle.networks.graphs.graph import Side
+from jaxmle.networks.labels import node_values
 from jaxmle.networks.network import Network
 from jaxmle.networks.rules import DyadicRule, Listed, Rule
 from jaxmle.networks.samplers.birth_death import BirthDeath
@@ -25,6 +25,7 @@ from jaxmle.networks.samplers.sampler import GraphSampler
 from jaxmle.networks.samplers.swaps import Rewire, Swap
 from jaxmle.networks.terms.dyadic import nodemix
 from jaxmle.networks.terms.term import At, DyadicTerm
+from jaxmle.networks.wording import listing
 
 UNBOUNDED = 2**31 - 1
 
@@ -245,13 +246,10 @@ def _fixedas(
     if fixed_dyads is None and present is None and absent is None:
         raise InputError("name the dyads, as fixed.dyads, present or absent")
     fixed, tied, untied = (_dyads(network, given) for given in (fixed_dyads, present, absent))
-    ties = network._keys(network.ties)
-    _refuse(
-        network, tied[~np.isin(network._keys(tied), ties)], "are fixed as present, but are not ties"
-    )
-    _refuse(
-        network, untied[np.isin(network._keys(untied), ties)], "are fixed as absent, but are ties"
-    )
+    keys = network.space.keys
+    ties = keys(network.ties)
+    _refuse(network, tied[~np.isin(keys(tied), ties)], "are fixed as present, but are not ties")
+    _refuse(network, untied[np.isin(keys(untied), ties)], "are fixed as absent, but are ties")
     return Listed.of(np.unique(np.vstack([fixed, tied, untied]), axis=0), network.size, False)
 
 
@@ -275,7 +273,7 @@ def _dyads(network: Network, given: Any) -> np.ndarray:
 def _refuse(network: Network, dyads: np.ndarray, fault: str) -> None:
     if len(dyads):
         raise InputError(
-            f"the dyads {network._named(dyads)} {fault}. Change the constraint or the data."
+            f"the dyads {network.space.named(dyads)} {fault}. Change the constraint or the data."
         )
 
 

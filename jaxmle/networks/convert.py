@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import is_graph, listing, node_labels, report
+from jaxmle.networks.arrays import is_graph
+from jaxmle.networks.labels import node_labels
 from jaxmle.networks.listed import Coding, Listed
 from jaxmle.networks.matrices import list_matrix
 from jaxmle.networks.network import Network
+from jaxmle.networks.tie_values import weights_of
+from jaxmle.networks.wording import listing, report
 
 
 def as_network(
@@ -57,14 +60,24 @@ def as_network(
     coding = Coding(weight, threshold, density, missing, combine, symmetrise)
     if is_any_graph(obj):
         network = coded(list_graph(obj), directed, bipartite, coding).network(bipartite, coding)
-        return network if coding.is_given else network._binary()
+        return network if coding.is_given else network.binary()
     if not isinstance(obj, Network):
         return coded(obj, directed, bipartite, coding).network(bipartite, coding)
     if (coding.is_given and coding != Coding(True)) or directed not in (None, obj.directed):
         raise InputError(f"{obj!r} cannot be read another way. Convert its source again.")
     if bipartite and obj.first_mode is None:
         raise InputError(f"{obj!r} has one mode. Pass bipartite= where it is made or read.")
-    return obj._signed() if weight else obj
+    return _signed(obj) if weight else obj
+
+
+def _signed(network: Network) -> Network:
+    """The network in which the dyads of negative weight are ties too."""
+    space, held = network.space, weights_of(network.covariates)[1]
+    if held is None or not (held.values < 0).any():
+        return network
+    keys = np.union1d(space.keys(network.ties), space.keys(held.dyads[held.values < 0]))
+    parts = space.pairs(keys), network.unknown, network.attributes, network.covariates
+    return Network.of_parts(space, *parts).with_shared_levels(network.shared_levels)
 
 
 def coded(

@@ -1,4 +1,4 @@
-"""Exponential random graph models."""
+"""Exponential random graph models. The code for weights is imported only by those that use it."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -16,7 +16,6 @@ from jaxmle.networks.assembly import assemble, check_offsets, tapered, with_unkn
 from jaxmle.networks.coefficients import Offset
 from jaxmle.networks.constraints import Constrained, constrain
 from jaxmle.networks.convert import as_network
-from jaxmle.networks.covariates import report
 from jaxmle.networks.exact import exact_form
 from jaxmle.networks.formula import Formula
 from jaxmle.networks.network import Network
@@ -25,9 +24,7 @@ from jaxmle.networks.samplers.birth_death import BirthDeath
 from jaxmle.networks.samplers.glauber import Glauber
 from jaxmle.networks.terms.catalogue import Built, build, labelled
 from jaxmle.networks.terms.geometric import SHOWN
-from jaxmle.networks.valued.model import halves, joined, valued_problem, weighted
-from jaxmle.networks.valued.references import LogNormal, reference_of
-from jaxmle.networks.valued.terms import needs_reference
+from jaxmle.networks.wording import report
 
 SAMPLERS = {"birth-death": BirthDeath(), "glauber": Glauber()}
 ADVICE = (
@@ -95,41 +92,57 @@ class ERGM(Model):
     @property
     def is_hurdle(self) -> bool:
         """Whether the model is a binary one for ties, and a normal one for their log weights."""
-        return self.reference is not None and isinstance(reference_of(self.reference), LogNormal)
+        if self.reference is None:
+            return False
+        from jaxmle.networks.valued.references import LogNormal, reference_of
+
+        return isinstance(reference_of(self.reference), LogNormal)
 
     @property
     def presence(self) -> "ERGM":
         """The binary part of a hurdle model."""
+        from jaxmle.networks.valued.model import halves
+
         return replace(self, formula=halves(self.formula)[0], reference=None)
 
     def weights_on(self, network: Network, summary: bool = False) -> Problem:
         """The problem of the weights alone: in a hurdle model, given the network's ties."""
+        from jaxmle.networks.valued.model import halves, valued_problem
+
         formula = halves(self.formula)[1] if self.is_hurdle else self.formula
         filled: Any = list if summary else partial(_with_offsets, given=self.offset_coef)
         return valued_problem(formula, self.reference, network, filled)
 
     def _valued(self, data: Any, summary: bool) -> Problem:
+        from jaxmle.networks.valued.model import joined, weighted
+
         network = weighted(data)
         weights = self.weights_on(network, summary)
         if not self.is_hurdle:
             return weights
         on_ties = self.presence.summary if summary else self.presence.bind
-        return joined(on_ties(network._binary()), weights)
+        return joined(on_ties(network.binary()), weights)
 
     def _built(self, network: Network) -> list[Built]:
         """The terms of a binary model."""
-        for term in filter(needs_reference, self.formula.terms):
-            raise InputError(
-                f"{term}: this term is about weights, so the model needs a reference, as in "
-                "ERGM(formula, reference='Poisson')"
-            )
+        try:
+            built = build(self.formula, network)
+        except InputError:
+            from jaxmle.networks.valued.terms import needs_reference
+
+            for term in filter(needs_reference, self.formula.terms):
+                raise InputError(
+                    f"{term}: this term is about weights, so the model needs a reference, as in "
+                    "ERGM(formula, reference='Poisson')"
+                ) from None
+            raise
         if network.is_valued:
             report(
                 f"This binary model ignores the weights of the ties, {network.weight_name!r}. "
                 "To model them, give the ERGM a reference=. To count every tie as 1, pass "
                 "network.threshold(0)."
             )
-        return build(self.formula, network)
+        return built
 
     def __repr__(self) -> str:
         plain = ERGM(self.formula)
@@ -146,14 +159,14 @@ class ERGM(Model):
         network = as_network(data)
         most = max(min(SHOWN, network.size), np.bincount(network.ties.ravel(), minlength=1).max())
         built = [
-            part.shown(most) if part.shown else part._replace(link=None)
+            part.shown(int(most)) if part.shown else part._replace(link=None)
             for part in self._built(network)
         ]
         names = labelled(built)[1]
         return Problem(assemble(network, built, (), BirthDeath()), names, names, "", data=network)
 
     def bind(self, data: Any) -> Problem:
-        return self._bind(data, None)
+        return self.with_target(data, None)
 
     def aim(self, data: Any, target: np.ndarray, seed: int) -> Problem:
         if self.reference is not None:
@@ -166,9 +179,9 @@ class ERGM(Model):
         family = replace(self, taper=None).bind(network).family
         with jax.enable_x64(True):
             ties = anneal(family, np.where(free, target, np.nan), seed)  # type: ignore[arg-type]
-        return self._bind(network.with_ties(ties), np.where(free, target, 0))
+        return self.with_target(network.with_ties(ties), np.where(free, target, 0))
 
-    def _bind(self, data: Any, target: np.ndarray | None) -> Problem:
+    def with_target(self, data: Any, target: np.ndarray | None) -> Problem:
         if self.reference is not None:
             return self._valued(data, summary=False)
         network = as_network(data)
@@ -197,6 +210,9 @@ class ERGM(Model):
             network,
             f"Tighten the taper: try {self.taper / 2:g}." if self.taper else ADVICE,
         )
+
+    def _bind(self, data, target):  # TEMPORARY
+        return self.with_target(data, target)
 
     def _describe(self, network: Network, aimed: bool) -> str:
         kind = "directed" if network.directed else "undirected"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import report
-from jaxmle.networks.pairs import check_dense, count
+from jaxmle.networks.dyads import check_dense
+from jaxmle.networks.wording import count, report
 
 if TYPE_CHECKING:
     from jaxmle.networks.network import Network
@@ -28,7 +28,7 @@ def to_frame(network: Network, layout: str, weights: bool) -> pd.DataFrame:
         raise InputError(f"layout must be 'edges', 'nodes' or 'matrix', not {layout!r}.")
     _warn_of_unknown(network)
     ends = {"source": labels[network.ties[:, 0]], "target": labels[network.ties[:, 1]]}
-    return pd.DataFrame(ends | {k: v for k, v in network._tie_values().items() if k not in ends})
+    return pd.DataFrame(ends | {k: v for k, v in network.tie_values.items() if k not in ends})
 
 
 def to_networkx(network: Network) -> Any:
@@ -42,7 +42,7 @@ def to_networkx(network: Network) -> Any:
     graph.add_edges_from(edges)
     for name, column in network.attributes.items():
         networkx.set_node_attributes(graph, dict(zip(labels, column.tolist(), strict=True)), name)
-    for name, column in network._tie_values().items():
+    for name, column in network.tie_values.items():
         networkx.set_edge_attributes(graph, dict(zip(edges, column.tolist(), strict=True)), name)
     return graph
 

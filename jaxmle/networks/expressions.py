@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.covariates import is_tracer
+from jaxmle.networks.arrays import is_tracer
 
 MAX_RANGE = 100_000  # numbers in all the `a:b` of one formula or one expression
 

@@ -7,18 +7,11 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import (
-    axis_labels,
-    is_numbering,
-    is_sparse,
-    listing,
-    node_labels,
-    numbers,
-    places,
-    report,
-)
+from jaxmle.networks.arrays import is_sparse, numbers
+from jaxmle.networks.dyads import check_size
+from jaxmle.networks.labels import axis_labels, is_numbering, node_labels, places
 from jaxmle.networks.listed import MODE, Coding, Listed, two_modes
-from jaxmle.networks.pairs import check_size
+from jaxmle.networks.wording import listing, report
 
 _ASYMMETRIC = "Pass directed=True, or symmetrise='mean' (or 'sum', 'max', 'min')."
 

@@ -11,25 +11,23 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.networks import exports
-from jaxmle.networks.covariates import (
-    dyad_values,
-    is_graph,
-    listing,
-    node_values,
-    positions,
-    read_only,
-    report,
-)
-from jaxmle.networks.merging import merged_ties
-from jaxmle.networks.pairs import as_pairs, check_dense, check_size, count, nodes_of, weighted
+from jaxmle.networks.arrays import is_graph
+from jaxmle.networks.covariates import dyad_values
+from jaxmle.networks.dyads import DyadSpace, check_dense
+from jaxmle.networks.labels import node_columns, positions
+from jaxmle.networks.merging import merged_ties, merged_unknown
+from jaxmle.networks.pairs import as_pairs, nodes_of, weighted
 from jaxmle.networks.tie_values import (
     WEIGHT_NAMES,
+    Covariates,
     TieValues,
     check_number,
+    cut,
     key,
     strongest,
-    weight_among,
+    weights_of,
 )
+from jaxmle.networks.wording import count, listing, report
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -66,7 +64,7 @@ class Network:
     unknown: np.ndarray
     first_mode: np.ndarray | None
     _attributes: dict[str, np.ndarray]
-    _covariates: dict[str, np.ndarray | TieValues]
+    _covariates: Covariates
     shared_levels: Any = None
     """If it is modelled with other networks: a function that gives an attribute's values in all."""
 
@@ -87,64 +85,49 @@ class Network:
         nodes = nodes_of(size, labels, columns, [ties, unknown])
         ties, unknown = positions(ties, nodes), positions(unknown, nodes)
         ties, values = weighted(ties, weights, "weight")
-        self._build(nodes, ties, directed, columns, bipartite, unknown, values, "weight", False)
+        columns = node_columns(columns, nodes)
+        space = DyadSpace.of(nodes, directed, columns, bipartite)
+        ties, covariates = merged_ties(space, ties, values, "weight")
+        unknown = merged_unknown(space, unknown, ties)
+        vars(self).update(vars(self.of_parts(space, ties, unknown, columns, covariates)))
+
+    @classmethod
+    def of_parts(
+        cls,
+        space: DyadSpace,
+        ties: np.ndarray,
+        unknown: np.ndarray,
+        attributes: Mapping[str, np.ndarray],
+        covariates: Covariates,
+    ) -> Self:
+        """The readers' way in, for parts that are checked and merged already."""
+        network = cls.__new__(cls)
+        vars(network).update(space._asdict(), ties=ties, unknown=unknown)
+        vars(network).update(_attributes=dict(attributes), _covariates=dict(covariates))
+        return network
 
     @classmethod
     def _from_positions(
         cls,
-        labels: pd.Index,
-        ties: np.ndarray,
-        directed: bool,
-        attributes: Mapping[str, Any],
-        bipartite: str | None,
-        unknown: np.ndarray,
-        values: Mapping[str, np.ndarray],
-        weight: str | None = None,
-        repeats_are_expected: bool = False,
-    ) -> Self:
-        """The readers' way in. `values` holds numbers for each row of `ties`."""
-        network = cls.__new__(cls)
-        network._build(
-            labels,
-            ties,
-            directed,
-            attributes,
-            bipartite,
-            unknown,
-            values,
-            weight,
-            repeats_are_expected,
-        )
-        return network
+        labels,
+        ties,
+        directed,
+        attributes,
+        bipartite,
+        unknown,
+        values,
+        weight=None,
+        repeats=False,
+    ):  # TEMPORARY
+        columns = node_columns(attributes, labels)
+        space = DyadSpace.of(labels, directed, columns, bipartite)
+        ties, covariates = merged_ties(space, ties, values, weight, repeats)
+        return cls.of_parts(space, ties, merged_unknown(space, unknown, ties), columns, covariates)
 
-    def _build(
-        self,
-        labels: pd.Index,
-        ties: np.ndarray,
-        directed: bool,
-        attributes: Mapping[str, Any],
-        bipartite: str | None,
-        unknown: np.ndarray,
-        values: Mapping[str, np.ndarray],
-        weight: str | None,
-        repeats_are_expected: bool,
-    ) -> None:
-        if not isinstance(directed, bool | np.bool_):
-            raise InputError(f"directed must be True or False, not {directed!r}.")
-        check_size(len(labels))
-        columns = {str(name): node_values(name, each, labels) for name, each in attributes.items()}
-        vars(self).update(labels=labels, directed=bool(directed), _attributes=columns)
-        vars(self).update(first_mode=None if bipartite is None else self._modes(bipartite))
-        merged, covariates = merged_ties(self, ties, values, weight, repeats_are_expected)
-        unknown = unknown[self._possible(unknown)]
-        unknown_keys = np.unique(self._keys(unknown)) if len(unknown) else np.empty(0, np.int64)
-        both = np.intersect1d(unknown_keys, self._keys(merged)) if len(unknown) else unknown_keys
-        if len(both):
-            raise InputError(
-                f"The dyads {self._named(self._dyads(both))} are given both as ties and as "
-                "unknown. Keep one of the two."
-            )
-        vars(self).update(ties=merged, unknown=self._dyads(unknown_keys), _covariates=covariates)
+    @property
+    def space(self) -> DyadSpace:
+        """The pairs of nodes that can be tied."""
+        return DyadSpace(self.labels, self.directed, self.first_mode)
 
     @property
     def size(self) -> int:
@@ -155,6 +138,17 @@ class Network:
     def attributes(self) -> Mapping[str, np.ndarray]:
         """Node attributes by name, with NaN or None where a value is missing."""
         return MappingProxyType(self._attributes)
+
+    @property
+    def covariates(self) -> Covariates:
+        """Dyadic covariates by name, as they are held. `covariate` gives one as a matrix."""
+        return MappingProxyType(self._covariates)
+
+    @property
+    def tie_values(self) -> dict[str, np.ndarray]:
+        """The numbers that came with the ties, by name, each with a value per row of `ties`."""
+        held = self._covariates.items()
+        return {name: x.at(self.space, self.ties) for name, x in held if isinstance(x, TieValues)}
 
     @property
     def dyads(self) -> int:
@@ -171,14 +165,13 @@ class Network:
         It is the one chosen with `weight=` when the network was read. Failing that, it is the one
         called weight, value, count or the like, or the only number that came with the ties.
         """
-        held = {name: x for name, x in self._covariates.items() if isinstance(x, TieValues)}
-        return next((name for name, x in held.items() if x.is_weight), None) or weight_among(held)
+        return weights_of(self._covariates)[0]
 
     @property
     def is_valued(self) -> bool:
         """Whether the ties have weights besides 1, and nothing has said how to make them binary."""
-        held = self._covariates.get(name := self.weight_name or "")
-        if not isinstance(held, TieValues) or held.is_cut:
+        name, held = weights_of(self._covariates)
+        if held is None or held.is_cut:
             return False
         return (held.is_weight or key(name) in WEIGHT_NAMES) and bool((held.values != 1).any())
 
@@ -189,13 +182,13 @@ class Network:
         >>> Network([(1, 2), (0, 1)], weights=[5, 2]).weights
         array([2., 5.])
         """
-        values, name = self._tie_values(), self.weight_name
+        values, name = self.tie_values, self.weight_name
         if name is None:
             among = f", one of {listing(values)}" if values else ""
             raise InputError(f"The ties have no weights. Read the network with weight={among}.")
         if (lacking := np.isnan(values[name])).any():
             raise InputError(
-                f"The ties {self._named(self.ties[lacking])} have no {name!r}. Fill it in, or, if "
+                f"The ties {self.space.named(self.ties[lacking])} have no {name!r}. Fill it in, or, if "
                 "they were given twice with different values, read the network with combine='sum'."
             )
         return values[name]
@@ -225,7 +218,15 @@ class Network:
         else:
             kept = strongest(weights, density, self.dyads - len(self.unknown), seed)
         strong = self.with_ties(self.ties[kept], weights[kept])
-        return strong._binary()._replace(unknown=self.unknown)
+        return strong.binary()._replace(unknown=self.unknown)
+
+    def binary(self) -> Self:
+        """A copy in which every tie counts 1, and the weights are only a covariate.
+
+        >>> Network([(0, 1)], weights=[5]).binary().is_valued
+        False
+        """
+        return self._replace(_covariates=cut(self._covariates))
 
     def covariate(self, value: Any) -> np.ndarray:
         """A dyadic covariate as a read-only (size, size) matrix, in the order of the nodes.
@@ -246,7 +247,7 @@ class Network:
         held = self._covariates[value]
         if not isinstance(held, TieValues):
             return held
-        return self._aligned(self._dense(held), f"The covariate {value!r}")
+        return self._aligned(held.matrix(self.space), f"The covariate {value!r}")
 
     def with_covariates(self, /, **matrices: Any) -> Self:
         """A copy that also holds these dyadic covariates, in any form that `covariate` takes.
@@ -255,7 +256,7 @@ class Network:
         Network(2 nodes, 1 tie, undirected; covariates: distance)
         """
         added = {name: self._aligned(x, f"The covariate {name!r}") for name, x in matrices.items()}
-        return self._replace(_covariates=self._covariates | added)
+        return self._replace(_covariates={**self._covariates, **added})
 
     def with_attributes(self, /, **columns: Any) -> Self:
         """A copy that also holds these node attributes.
@@ -263,8 +264,7 @@ class Network:
         >>> Network([("a", "b")]).with_attributes(age={"b": 9, "a": 7}).attributes["age"]
         array([7, 9])
         """
-        added = {name: node_values(name, each, self.labels) for name, each in columns.items()}
-        return self._replace(_attributes=self._attributes | added)
+        return self._replace(_attributes=self._attributes | node_columns(columns, self.labels))
 
     def with_ties(self, ties: Any, weights: Any = None) -> Self:
         """The same nodes and covariates with other ties, given as pairs of node positions.
@@ -276,9 +276,13 @@ class Network:
         """
         name = self.weight_name or "weight"
         pairs, values = weighted(positions(as_pairs(ties), pd.RangeIndex(self.size)), weights, name)
-        merged, held = merged_ties(self, pairs, values, name, False)
-        covariates = self._binary()._covariates | held
+        merged, held = merged_ties(self.space, pairs, values, name)
+        covariates = {**cut(self._covariates), **held}
         return self._replace(ties=merged, unknown=self.unknown[:0], _covariates=covariates)
+
+    def with_shared_levels(self, levels: Any) -> Self:
+        """A copy with these `shared_levels`."""
+        return self._replace(shared_levels=levels)
 
     def to_frame(self, layout: str = "edges", *, weights: bool = False) -> pd.DataFrame:
         """The network as a labelled DataFrame.
@@ -330,61 +334,20 @@ class Network:
         vars(network).update(fields)
         return network
 
-    def _binary(self) -> Self:
-        """A copy whose weights are only a covariate to a binary model."""
-        name = self.weight_name or ""
-        if not isinstance(held := self._covariates.get(name), TieValues):
-            return self
-        return self._replace(_covariates=self._covariates | {name: held._replace(is_cut=True)})
+    def _binary(self):  # TEMPORARY
+        return self.binary()
 
-    def _signed(self) -> Self:
-        """A copy in which the dyads of negative weight are ties too."""
-        held = self._covariates.get(self.weight_name or "")
-        if not isinstance(held, TieValues) or not (held.values < 0).any():
-            return self
-        keys = np.union1d(self._keys(self.ties), self._keys(held.dyads[held.values < 0]))
-        return self._replace(ties=self._dyads(keys))
+    def _possible(self, pairs):  # TEMPORARY
+        return self.space.possible(pairs)
 
-    def _modes(self, name: str) -> np.ndarray:
-        if self.directed:
-            raise InputError("A two-mode network is undirected. Pass directed=False.")
-        if name not in self._attributes:
-            hint = suggestion(str(name), self._attributes)
-            raise InputError(f"bipartite={name!r}: the nodes have no attribute {name!r}.{hint}")
-        values = self._attributes[name]
-        if pd.isna(values).any():
-            nodes = listing(self.labels[pd.isna(values)])
-            raise InputError(f"bipartite={name!r}: the nodes {nodes} have no value. Give them one.")
-        levels = pd.unique(values).tolist()
-        if len(levels) != 2:
-            raise InputError(f"bipartite={name!r} needs two values, but has {listing(levels)}.")
-        if values.dtype == object:
-            levels.sort(key=lambda level: (str(level).casefold(), str(level).swapcase()))
-        return read_only(values == (levels[0] if values.dtype == object else min(levels)))
+    def _keys(self, pairs):  # TEMPORARY
+        return self.space.keys(pairs)
 
-    def _possible(self, pairs: np.ndarray) -> np.ndarray:
-        sides = pairs if self.first_mode is None else self.first_mode[pairs]
-        return sides[:, 0] != sides[:, 1]
+    def _named(self, pairs):  # TEMPORARY
+        return self.space.named(pairs)
 
-    def _keys(self, pairs: np.ndarray) -> np.ndarray:
-        """One integer per dyad, which sorts as the dyads do."""
-        i, j = pairs.astype(np.int64).T
-        if not self.directed:
-            i, j = np.minimum(i, j), np.maximum(i, j)
-        return i * self.size + j
-
-    def _dyads(self, keys: np.ndarray) -> np.ndarray:
-        return read_only(np.stack(np.divmod(keys, self.size), axis=1).astype(np.int32))
-
-    def _named(self, pairs: np.ndarray) -> str:
-        ends = self.labels[pairs[:, 0]].tolist(), self.labels[pairs[:, 1]].tolist()
-        return listing(zip(*ends, strict=True), most=3)
-
-    def _dense(self, held: TieValues) -> np.ndarray:
-        check_dense(self.size)
-        matrix = np.zeros((self.size, self.size))
-        matrix[tuple(held.dyads.T)] = held.values
-        return matrix if self.directed else matrix + matrix.T
+    def _tie_values(self):  # TEMPORARY
+        return self.tie_values
 
     def _aligned(self, value: Any, what: str) -> np.ndarray:
         if is_graph(value):
@@ -395,13 +358,6 @@ class Network:
                 )
             value = Network(list(value.edges()), labels=value, directed=value.is_directed())
         if isinstance(value, Network):
+            check_dense(value.size)
             value = pd.DataFrame(value.to_sparse().toarray(), value.labels, value.labels)
-        return dyad_values(value, self.labels, self.directed, self.first_mode, what)
-
-    def _tie_values(self) -> dict[str, np.ndarray]:
-        keys = self._keys(self.ties)
-        return {
-            name: pd.Series(x.values, self._keys(x.dyads)).reindex(keys, fill_value=0).to_numpy()
-            for name, x in self._covariates.items()
-            if isinstance(x, TieValues)
-        }
+        return dyad_values(value, self.space, what)

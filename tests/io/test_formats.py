@@ -1,6 +1,7 @@
 """Each format, written by its own library or as it is found in the wild."""
 
 import sys
+import zipfile
 from pathlib import Path
 
 import igraph
@@ -275,3 +276,18 @@ def test_real_graph_files_load(data):
     worm = read_network(data / "celegansneural.gml", combine="sum")
     total = nx.read_gml(data / "celegansneural.gml").size("value")
     assert (worm.size, len(worm.ties), worm.weights.sum()) == (297, 2359 - 14, total)
+
+
+def test_an_opendocument_sheet(tmp_path):
+    def cell(value):
+        kind = f'"float" office:value="{value}"' if isinstance(value, float) else '"string"'
+        text = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{text}</table:table-cell>"
+
+    table = [["from", "to", "weight"], [1.0, "Bo", 2.5]]
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in table)
+    with zipfile.ZipFile(path := tmp_path / "ties.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Ties">{body}</table:table>')
+    assert read_network(path).to_frame().to_numpy().tolist() == [["1", "Bo", 2.5]]

@@ -182,3 +182,17 @@ def test_repeats_on_both_sides_of_a_threshold_are_reported():
     with pytest.warns(UserWarning, match=r"\('a', 'b'\) both as a tie and as none"):
         assert len(jm.read_network(rows, threshold=2).ties) == 1
     assert len(jm.read_network(rows, threshold=2, directed=True).ties) == 1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_failed_formula_is_neither_a_zero_nor_a_level_nor_a_node(saved, suffix):
+    counts = saved([[None, 2, None], [2, None, "#DIV/0!"], [None, "#DIV/0!", None]], suffix)
+    with pytest.warns(UserWarning, match="blank is read as 0|line 3: #DIV/0!") as caught:
+        network = jm.read_network(counts, weight=True)
+    assert (len(caught), network.ties.tolist(), network.unknown.tolist()) == (2, [[0, 1]], [[1, 2]])
+    nodes = saved(pd.DataFrame({"id": list("abc"), "group": ["x", "#REF!", "#REF!"]}), suffix)
+    with pytest.warns(UserWarning, match=r"line 3: #REF! .* \(2 such"):
+        network = jm.read_network(PATH, nodes)
+    assert network.attributes["group"].tolist() == ["x", None, None]
+    with pytest.raises(jm.InputError, match="rows 3 lack a source or a target"):
+        jm.read_network(saved(PATH.assign(to=["c", "#N/A"]), suffix))

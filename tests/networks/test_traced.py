@@ -10,6 +10,7 @@ import jaxmle as jm
 from jaxmle.core.family import observed_statistics
 from jaxmle.estimation.energies import observed_or_data
 from jaxmle.networks.covariates import dyad_values
+from jaxmle.networks.dyads import DyadSpace
 from tests.small_graphs import stored
 
 RNG = np.random.default_rng(0)
@@ -73,7 +74,7 @@ def test_statistics_and_their_slopes(kind, storage):
 )
 def test_a_matrix_is_read_as_on_the_host(matrix, mode, directed):
     def read(value):
-        return dyad_values(value, network("undirected").labels, directed, mode, "w")
+        return dyad_values(value, DyadSpace(network("undirected").labels, directed, mode), "w")
 
     np.testing.assert_allclose(jax.jit(read)(matrix), read(matrix), atol=1e-6)
 

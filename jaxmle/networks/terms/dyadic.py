@@ -7,9 +7,9 @@ import pandas as pd
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.xla import padded
+from jaxmle.networks.arrays import is_graph, is_tracer
 from jaxmle.networks.attributes import number, numeric, select
 from jaxmle.networks.convert import as_network
-from jaxmle.networks.covariates import is_graph, is_tracer, report
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import (
     ALL_BUT_FIRST,
@@ -34,6 +34,7 @@ from jaxmle.networks.terms.engines import (
 )
 from jaxmle.networks.terms.engines.weights import SIGN_ACTIONS
 from jaxmle.networks.terms.nodal import tie_ends
+from jaxmle.networks.wording import report
 
 MOST_LEVELS = 1000
 """Of a term that keeps a table of all pairs of levels."""

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from jaxmle.core.errors import InputError
+from jaxmle.core.xla import bucket
 from jaxmle.networks.attributes import number
 from jaxmle.networks.coefficients import Decay
 from jaxmle.networks.terms.arguments import flag, real
@@ -50,7 +51,8 @@ def geometric(
 
     def shown(most: int) -> Built:
         wanted = np.arange(1, most + 1)
-        return make([f"{names[2]}#{k}" for k in wanted], np.arange(counts)[:, None] == wanted)
+        rows = np.arange(min(counts, bucket(most + 2) + 1))  # the last stands for all larger counts
+        return make([f"{names[2]}#{k}" for k in wanted], rows[:, None] == wanted)
 
     further, basis = _basis(powers)
     built = make([f"{names[1]}#{k + 1}" for k in range(basis.shape[1])], _series(basis))
