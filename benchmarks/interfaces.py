@@ -4,6 +4,9 @@ A cold time is that of a new process with an empty cache, from its start, throug
 files, to the result. A warm one is that of the same call again, with another seed; on the command
 line, of a second run. A feature marked ↳ comes after the one above it, as it would in use: in the
 same process, or with the same cache. ergmx's time is that of its call alone.
+
+To save time, the large input goes through the core and the command line for the plain fit only,
+unless --all is given.
 """
 
 import argparse
@@ -40,7 +43,7 @@ class Size(NamedTuple):
     valued_nodes: int
 
 
-SIZES = {"small": Size(75, 6, 28, 12, 600, 24), "large": Size(2000, 32, 56, 36, 3000, 60)}
+SIZES = {"small": Size(75, 6, 28, 12, 600, 24), "large": Size(1000, 32, 56, 26, 2000, 100)}
 
 
 class Feature(NamedTuple):
@@ -97,7 +100,7 @@ SESSIONS = {
             command="gof fit.npz",
             ergmx="ergmx.gof(graph, formula, coef, seed=seed)",
         ),
-        Feature("↳ bootstrap of 8", "jm.bootstrap(fit, 8, seed=seed)"),
+        Feature("↳ bootstrap of 4", "jm.bootstrap(fit, 4, seed=seed)"),
     ]),
     "batch": Session(MANY, STUDY, [
         Feature(
@@ -246,18 +249,25 @@ COLUMNS = {
 }
 
 
+def shortened(feature: Feature) -> Feature:
+    return feature if feature.name == "fit" else feature._replace(core="", command="")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", nargs="+", choices=SESSIONS, default=list(SESSIONS))
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS))
-    parser.add_argument("--budget", type=harness.positive, default=6, help="seconds for ergmx")
+    parser.add_argument("--budget", type=harness.positive, default=5, help="seconds for ergmx")
+    parser.add_argument("--all", action="store_true", help="leave no cell out")
     arguments, rows = parser.parse_args(), []
     for size in map(SIZES.get, arguments.sizes):
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), size)
             bench = Bench(Path(folder), arguments.budget)
             for session in map(SESSIONS.get, arguments.sessions):
+                if size != SIZES["small"] and not arguments.all:
+                    session = session._replace(features=list(map(shortened, session.features)))
                 columns = [getattr(bench, name)(session) for name in arguments.columns]
                 for feature, *cells in zip(session.features, *columns, strict=True):
                     shown = session.input.format(**size._asdict())
