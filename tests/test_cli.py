@@ -346,23 +346,65 @@ def test_help_does_not_import_jax():
     assert not imported & {"jax", "numpy", "pandas"}
 
 
-def with_cache(folder: Path) -> subprocess.CompletedProcess:
+COUNTING = """
+import shlex, sys
+from typer.testing import CliRunner
+from jaxmle.cli import app
+
+CliRunner().invoke(app, ["terms", "--help"])  # turns the cache on before JAX is imported
+import jax
+
+events = []
+jax.monitoring.register_event_listener(lambda event, **_: events.append(event))
+jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: events.append(event))
+for line in sys.argv[1:]:
+    result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert (result.exit_code, result.stderr) == (0, ""), result.stderr
+    print(result.stdout)
+needed = events.count("/jax/core/compile/backend_compile_duration")
+print(needed - events.count("/jax/compilation_cache/cache_hits"))
+"""
+
+
+def with_cache(folder: Path, *lines: str) -> tuple[str, int]:
+    """What these commands print in a new process, and how often they compile."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX")}
     environment["XDG_CACHE_HOME"] = str(folder)
-    command = [*COMMAND, "fit", *shlex.split(KARATE)]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    command = [sys.executable, "-c", COUNTING, *lines]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    text, compilations = result.stdout.rsplit(maxsplit=1)
+    return text, int(compilations)
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG_CACHE_HOME")
-def test_a_second_run_compiles_nothing_and_a_useless_cache_does_no_harm(tmp_path):
-    first, compiled = with_cache(tmp_path), set(tmp_path.glob("jaxmle/*"))
-    second = with_cache(tmp_path)
-    assert compiled
-    assert set(tmp_path.glob("jaxmle/*")) == compiled
-    unwritable = with_cache(tmp_path / "edges.csv")
-    assert first.stdout == second.stdout == unwritable.stdout
-    assert first.stderr == second.stderr == unwritable.stderr == ""
+def test_a_second_run_of_any_command_compiles_nothing(tmp_path):
+    nx.to_pandas_edgelist(nx.karate_club_graph()).to_csv("counts.csv", index=False)
+    answers = np.random.default_rng(0).integers(2, size=(200, 4))
+    pd.DataFrame(answers, columns=list("abcd")).to_csv("answers.csv", index=False)
+    Path("again.csv").write_text(Path("edges.csv").read_text())
+    lines = [
+        f"fit {KARATE} --save fit.npz",
+        "fit edges.csv --nodes nodes.csv --formula edges --save null.npz",
+        f"fit again.csv {KARATE}",
+        "fit counts.csv --formula 'sum + nonzero' --reference Poisson",
+        "fit answers.csv --ising",
+        f"stats {KARATE}",
+        "gof fit.npz --draws 10",
+        "simulate fit.npz",
+        "compare null.npz fit.npz",
+    ]
+    text, compilations = with_cache(tmp_path, *lines)
+    assert compilations > 0
+    assert with_cache(tmp_path, *lines) == (text, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG_CACHE_HOME")
+def test_a_cache_that_cannot_be_written_does_no_harm(tmp_path):
+    text, _ = with_cache(tmp_path / "edges.csv", f"stats {KARATE}")
+    assert text == printed(KARATE, "stats").rstrip()
 
 
 @pytest.mark.slow

@@ -58,9 +58,10 @@ class Output:
             return ".json" if self.as_json else ".csv"
         return self.output.suffix.lower() if self.output else ".txt"
 
-    def write(self, tables: Sequence[Any], frame: Any, record: Any) -> None:
-        """Give the results: `tables` to people, `frame` as CSV, or `record` as JSON."""
+    def write(self, tables: Sequence[Any], frame: Any, record: Any = None) -> None:
+        """Give `tables` to people, `frame` as CSV, or as JSON `record` or else the frame's rows."""
         if self._format == ".json":
+            record = frame.to_dict("records") if record is None else record
             text = json.dumps(_strict(record), indent=2, allow_nan=False) + "\n"
         elif self._format in MARKUP and tables:
             text = "\n\n".join(getattr(table, MARKUP[self._format])() for table in tables) + "\n"

@@ -58,8 +58,7 @@ def simulate(
             drawn = jm.load(path).simulate(draws, **options)
         if plot:
             save_picture(_picture(drawn), plot)
-        frame = _frame(drawn)
-        out.write([], frame, frame.to_dict("records"))
+        out.write([], _frame(drawn))
 
 
 def _numbers(text: str | None) -> list[float]:

@@ -53,4 +53,4 @@ def terms(
             raise InputError(f"no term matches {word!r}.{suggestion(word, catalogue)}")
         header = ["term", "usage", "networks", "statistic"]
         frame = pd.DataFrame(rows, columns=header)
-        out.write([Glossary([row[1:] for row in [header, *rows]])], frame, frame.to_dict("records"))
+        out.write([Glossary([row[1:] for row in [header, *rows]])], frame)

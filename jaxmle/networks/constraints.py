@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.xla import get, padded
+from jaxmle.networks import reading
 from jaxmle.networks.attributes import categories, numeric
 from jaxmle.networks.bounds import Bounds
 from jaxmle.networks.expressions import Expression
@@ -122,7 +123,7 @@ def _rewire(network: Network, end: int) -> Rewire:
 def _detours(network: Network, bounds: Range, kept: set[int]) -> list[tuple[GraphSampler, float]]:
     """The moves that get past nodes at their bounds, weighted by how many ties have such an end."""
     bounded = (bounds.least > 0) | (bounds.most < network.size - 1)
-    degrees = _degrees(network, network.ties)
+    degrees = _degrees(network)
     tight = bounded & ((degrees <= bounds.least) | (degrees >= bounds.most))
     stuck = (degrees * tight).sum(0) / np.maximum(degrees.sum(0), 1)
     if network.directed:
@@ -152,10 +153,10 @@ def _limit(call: Any, network: Network) -> Limit:
         raise InputError(f"{call}: {error}") from None
 
 
-def _degrees(network: Network, ties: np.ndarray) -> np.ndarray:
+def _degrees(network: Network) -> np.ndarray:
     """Each node's ties on the sides OUT and IN."""
-    sides = np.stack([np.bincount(end, minlength=network.size) for end in ties.T], 1)
-    return sides if network.directed else sides + sides[:, ::-1]
+    sides = reading.degrees(network.ties, network.size, network.directed)
+    return np.broadcast_to(sides.T, (network.size, 2))
 
 
 def _one_end(end: int, kind: str) -> Callable[[Network], Kept]:
@@ -181,7 +182,7 @@ def _bd(
         )
     if not network.directed and not (maxin is None and minin is None):
         raise InputError("an undirected network has no in-degrees. Use maxout and minout.")
-    degrees, columns = _degrees(network, network.ties), {}
+    degrees, columns = _degrees(network), {}
     given = {"minout": minout, "minin": minin, "maxout": maxout, "maxin": maxin}
     for name, value in given.items():
         upper, degree = name.startswith("max"), degrees[:, int(name.endswith("in"))]

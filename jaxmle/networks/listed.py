@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.covariates import listing, numbers, read_only, report
+from jaxmle.networks.arrays import numbers, read_only
+from jaxmle.networks.dyads import DyadSpace
+from jaxmle.networks.labels import node_columns
+from jaxmle.networks.merging import merged_ties, merged_unknown
+from jaxmle.networks.wording import listing, report
 from jaxmle.networks.network import Network
 from jaxmle.networks.tie_values import WEIGHT_NAMES, check_number, key, weight_among
 
@@ -73,26 +77,31 @@ class Listed:
     repeats_are_expected: bool = False
 
     def network(self, bipartite: str | bool | None = None, coding: Coding | None = None) -> Network:
+        """The ties, checked and merged. `coding` is the one that they were `coded` by."""
+        coding, columns = coding or Coding(), node_columns(self.attributes, self.labels)
+        space = DyadSpace.of(self.labels, self.directed, columns, self._mode(bipartite))
+        ties, values = merged_ties(
+            space, self.pairs, self.values, self.weight, self.repeats_are_expected
+        )
+        unknown = merged_unknown(space, self.unknown, ties)
+        is_named = bool(coding.weight) and isinstance(coding.weight, str)
+        if is_named and coding.threshold is None and coding.density is None:
+            # Negative values are no ties, but stay in the covariate, for a valued model.
+            ties = read_only(ties[~(values[str(self.weight)].values < 0)])
+        network = Network.of_parts(space, ties, unknown, columns, values)
+        network = network.with_covariates(**self.covariates)
+        if coding.density is not None:
+            return network.threshold(density=coding.density)
+        return network.binary() if is_named or coding.threshold is not None else network
+
+    def _mode(self, bipartite: str | bool | None) -> str | None:
+        """The attribute that tells the two modes apart, if there are two."""
         mode = bipartite if isinstance(bipartite, str) else self.bipartite
         if bipartite and mode is None:
             mode = next((name for name in (MODE, "type") if name in self.attributes), None)
             if mode is None:
                 raise InputError(f"{self.name}: name the attribute of the modes with bipartite=.")
-        network = Network._from_positions(
-            *(self.labels, self.pairs, self.directed, self.attributes, mode, self.unknown),
-            *(self.values, self.weight, self.repeats_are_expected),
-        ).with_covariates(**self.covariates)
-        if coding is None or not coding.has_weights:
-            return network
-        if coding.density is not None:
-            return network.threshold(density=coding.density)
-        if coding.threshold is not None:
-            return network._binary()
-        if coding.weight is True:
-            return network
-        # The negative values of a named column stay in the covariate, for a valued model.
-        negative = network._tie_values()[str(self.weight)] < 0
-        return network._binary()._replace(ties=read_only(network.ties[~negative]))
+        return mode
 
     def in_direction(self, directed: bool | None) -> Self:
         """The ties read as directed or not. An undirected tie then runs both ways."""
@@ -123,7 +132,7 @@ class Listed:
         weights = ones if name is None else coding.known(columns[name])
         directed = self.directed and not coding.symmetrise
         if coding.combine:
-            weights = _combined(weights, self._dyads(pairs, self.directed), coding.combine)
+            weights = _combined(weights, self._keys(pairs), coding.combine)
         if coding.symmetrise and self.directed:
             weights = self._symmetric(pairs, weights, coding.symmetrise)
         if name is None and {coding.combine, coding.symmetrise} & {"sum", "mean"}:
@@ -144,7 +153,7 @@ class Listed:
 
     def _report_split(self, pairs: np.ndarray, tied: np.ndarray, unknown: np.ndarray) -> None:
         """Rows that are no tie are gone before repeats are merged, so they are compared here."""
-        dyads = self._dyads(pairs, self.directed)
+        dyads = self._keys(pairs)
         split = ~tied & ~unknown & np.isin(dyads, dyads[tied])
         if split.any():
             named = map(tuple, self.labels.to_numpy()[pairs[split]].tolist())
@@ -172,13 +181,12 @@ class Listed:
         found = f" It has {listing(self.values)}." if self.values else " It has none."
         raise InputError(f"{self.name}: name a numeric column of weights with weight=.{found}")
 
-    def _dyads(self, pairs: np.ndarray, directed: bool) -> np.ndarray:
-        i, j = (pairs if directed else np.sort(pairs, axis=1)).astype(np.int64).T
-        return i * len(self.labels) + j
+    def _keys(self, pairs: np.ndarray) -> np.ndarray:
+        return DyadSpace(self.labels, self.directed, None).keys(pairs)
 
     def _symmetric(self, pairs: np.ndarray, weights: np.ndarray, rule: str) -> np.ndarray:
         """Each weight joined with that of the other direction, which is 0 if it is not listed."""
-        arcs = self._dyads(pairs, True)
+        arcs = self._keys(pairs)
         distinct = pd.DataFrame({"arc": arcs, "weight": weights}).drop_duplicates()
         if not distinct["arc"].is_unique:
             raise InputError(
@@ -186,7 +194,7 @@ class Listed:
                 "Pass combine='sum' (or 'mean', 'max', 'min') as well."
             )
         by_arc = distinct.set_index("arc")["weight"]
-        back = by_arc.reindex(self._dyads(pairs[:, ::-1], True), fill_value=0).to_numpy()
+        back = by_arc.reindex(self._keys(pairs[:, ::-1]), fill_value=0).to_numpy()
         return getattr(np, rule)([weights, back], axis=0)
 
 

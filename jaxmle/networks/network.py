@@ -188,8 +188,9 @@ class Network:
             raise InputError(f"The ties have no weights. Read the network with weight={among}.")
         if (lacking := np.isnan(values[name])).any():
             raise InputError(
-                f"The ties {self.space.named(self.ties[lacking])} have no {name!r}. Fill it in, or, if "
-                "they were given twice with different values, read the network with combine='sum'."
+                f"The ties {self.space.named(self.ties[lacking])} have no {name!r}. Fill it in, "
+                "or, if they were given twice with different values, read the network with "
+                "combine='sum'."
             )
         return values[name]
 

@@ -1,4 +1,4 @@
-"""The pairs, weights and nodes that a Network is given, and the limits on their number."""
+"""The pairs, weights and nodes that a Network is given."""
 
 from collections.abc import Iterable, Mapping, Sized
 from numbers import Real
@@ -8,26 +8,13 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import node_labels, numbers
-
-MOST_NODES = 10_000_000
-MOST_DENSE_NODES = 20_000  # a matrix of this size takes 3.2 GB
-
-
-def check_size(size: int) -> None:
-    if size > MOST_NODES:
-        raise InputError(f"The network has {size:,} nodes, and the limit is {MOST_NODES:,}.")
-
-
-def check_dense(size: int) -> None:
-    if size > MOST_DENSE_NODES:
-        raise InputError(
-            f"A value for every dyad of {size:,} nodes takes too much memory. "
-            f"The limit is {MOST_DENSE_NODES:,} nodes."
-        )
+from jaxmle.networks.arrays import numbers
+from jaxmle.networks.dyads import MOST_NODES, check_size
+from jaxmle.networks.labels import node_labels
 
 
 def as_pairs(ties: Any) -> np.ndarray:
+    """Pairs of node labels as an array with two columns."""
     if isinstance(ties, str) or not isinstance(ties, Iterable):
         raise InputError(f"Ties are pairs of nodes, not {ties!r}. read_network reads a file.")
     rows: Any = np.asarray(ties) if hasattr(ties, "__array__") else list(ties)
@@ -57,6 +44,7 @@ def weighted(ties: np.ndarray, weights: Any, name: str) -> tuple[np.ndarray, dic
 def nodes_of(
     size: Any, labels: Iterable[Any] | None, attributes: dict[str, Any], pairs: list[np.ndarray]
 ) -> pd.Index:
+    """The labels, by the rules of `Network`."""
     if size is not None and not (isinstance(size, int | np.integer) and 0 <= size <= MOST_NODES):
         raise InputError(f"size must be a whole number from 0 to {MOST_NODES:,}, not {size!r}.")
     if labels is not None:
@@ -74,7 +62,3 @@ def nodes_of(
     if np.ndim(column) and not any(isinstance(label, str) for label in named):
         return pd.RangeIndex(np.shape(column)[0])
     return node_labels(sorted(named, key=lambda x: ("", x) if isinstance(x, Real) else (str(x), 0)))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

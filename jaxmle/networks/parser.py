@@ -5,16 +5,8 @@ import re
 from typing import Any, NoReturn
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.expressions import (
-    NAMED_CONSTANTS,
-    Apply,
-    Constant,
-    Evaluator,
-    Expression,
-    Node,
-    Symbol,
-    deparse,
-)
+from jaxmle.networks.evaluation import NAMED_CONSTANTS, Evaluator
+from jaxmle.networks.expressions import Apply, Constant, Expression, Node, Symbol, deparse
 from jaxmle.networks.formula import AsIs, Call, Formula, Interaction, Name
 
 MAX_LENGTH = 100_000  # characters

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.attributes import categories, numeric, select
+from jaxmle.networks.attributes import categories, numeric
 from jaxmle.networks.formula import match_arguments
+from jaxmle.networks.levels import select
 from jaxmle.networks.network import Network
 from jaxmle.networks.parser import parse
 from tests.statnet import cases

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.expressions import Evaluator, number
+from jaxmle.networks.evaluation import Evaluator
+from jaxmle.networks.expressions import number
 from jaxmle.networks.parser import parse
 
 ATTRIBUTES = {

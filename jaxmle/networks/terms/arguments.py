@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.attributes import categories, select
+from jaxmle.networks.attributes import categories
 from jaxmle.networks.formula import source
+from jaxmle.networks.levels import select
 from jaxmle.networks.network import Network
 
 MOST_STATISTICS = 4000

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from jaxmle.core.xla import padded
-from jaxmle.networks.attributes import select
 from jaxmle.networks.graphs.graph import TWO_PATH, Path, Side
+from jaxmle.networks.levels import select
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import ALL_BUT_FIRST, flag, groups, unused, whole_numbers
 from jaxmle.networks.terms.catalogue import BOTH, Built, named

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.xla import bucket, padded
-from jaxmle.networks.attributes import number
+from jaxmle.networks.expressions import number
 from jaxmle.networks.formula import source
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import (

@@ -8,8 +8,10 @@ import pandas as pd
 from jaxmle.core.errors import InputError
 from jaxmle.core.xla import padded
 from jaxmle.networks.arrays import is_graph, is_tracer
-from jaxmle.networks.attributes import number, numeric, select
+from jaxmle.networks.attributes import numeric
 from jaxmle.networks.convert import as_network
+from jaxmle.networks.expressions import number
+from jaxmle.networks.levels import select
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import (
     ALL_BUT_FIRST,

@@ -14,8 +14,8 @@ from numpy.polynomial import chebyshev
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.xla import bucket
-from jaxmle.networks.attributes import number
 from jaxmle.networks.coefficients import Decay
+from jaxmle.networks.expressions import number
 from jaxmle.networks.terms.arguments import flag, real
 from jaxmle.networks.terms.catalogue import Built
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from jaxmle.core.xla import padded
-from jaxmle.networks.attributes import numeric, select
+from jaxmle.networks.attributes import numeric
+from jaxmle.networks.levels import select
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import (
     ALL_BUT_FIRST,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.networks.attributes import number
+from jaxmle.networks.expressions import number
 from jaxmle.networks.formula import Call, Formula, Interaction, match_arguments, source
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import flag, numbers, one_of, real, unused
