@@ -14,7 +14,7 @@ _HOMES = {
     "analysis.results": ("Fit",),
     "analysis.simulation": ("simulate",),
     "analysis.storage": ("load",),
-    "analysis.tables": ("compare",),
+    "analysis.comparison": ("compare",),
     "core.errors": (
         "CollinearError",
         "DegenerateError",

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,17 @@ import pandas as pd
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, Problem
 from jaxmle.networks.coefficients import INFINITY
+
+
+class Options(NamedTuple):
+    """The arguments of `fit` that say what to estimate, and how."""
+
+    precision: float
+    method: str
+    init: Any = None
+    penalty: Any = None
+    target: Any = None
+    optimizer: Any = None
 
 
 def checked_model(model: Model) -> Model:
@@ -97,3 +108,16 @@ def coefficients(given: Any, problem: Problem) -> np.ndarray:
             "limit is reached. To draw from a fit on a boundary, call its own `simulate`."
         )
     return np.maximum(theta, -INFINITY)
+
+
+def target_statistics(given: Any, problem: Problem) -> np.ndarray:
+    """A value for each statistic, from a target in order or by name."""
+    if not problem.family.linear.all():
+        raise InputError("a model with a curved term cannot have a target. Set fixed=TRUE.")
+    names, free = problem.statistic_names, problem.parameter_names
+    if not problem.offsets or (isinstance(given, Sized) and len(given) == len(names)):
+        return in_order("target", given, names)
+    # The statistics of offsets bear on no estimate, and may be left out.
+    target = np.zeros(len(names))
+    target[[k not in problem.offsets for k in range(len(names))]] = in_order("target", given, free)
+    return target

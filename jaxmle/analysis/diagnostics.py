@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.ensemble import natural
+from jaxmle.analysis.exact import natural
 from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem, observed_statistics

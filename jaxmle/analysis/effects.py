@@ -6,12 +6,12 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.ensemble import natural
+from jaxmle.analysis.exact import natural
 from jaxmle.analysis.results import interval
 from jaxmle.analysis.simulation import draw
 from jaxmle.core.errors import InputError
-from jaxmle.networks.covariates import positions
 from jaxmle.networks.family import GraphFamily
+from jaxmle.networks.labels import positions
 from jaxmle.networks.network import Network
 from jaxmle.networks.odds import chunks, odds
 from jaxmle.networks.pairs import as_pairs
@@ -42,7 +42,7 @@ def _conditions(fit: "Fit", network: Network, n: int, seed: int) -> list[np.ndar
 
 def tie_probabilities(fit: "Fit", pairs: Any, kind: str, n: int, seed: int) -> Any:
     """See `Fit.tie_probabilities`."""
-    network, family = fit._network("tie_probabilities"), fit.problem.family.parts()[0]
+    network, family = fit.data, fit.problem.family.parts()[0]
     assert isinstance(family, GraphFamily)
     if kind not in ("conditional", "marginal"):
         raise InputError(f"kind is 'conditional' or 'marginal', not {kind!r}")
@@ -86,7 +86,7 @@ def tie_probabilities(fit: "Fit", pairs: Any, kind: str, n: int, seed: int) -> A
 
 def marginal_effects(fit: "Fit", level: float, seed: int) -> pd.DataFrame:
     """See `Fit.marginal_effects`."""
-    network, family = fit._network("marginal_effects"), fit.problem.family.parts()[0]
+    network, family = fit.data, fit.problem.family.parts()[0]
     assert isinstance(family, GraphFamily)
     estimate, graphs = fit.outcome.estimate, _conditions(fit, network, IMPUTATIONS, seed)
     eta, jacobian = natural(family, estimate.theta)

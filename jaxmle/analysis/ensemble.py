@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxmle.analysis import exact
 from jaxmle.analysis.arguments import checked_seed
+from jaxmle.analysis.exact import natural
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.threads import Threads, affordable, grouping, started
 from jaxmle.core.errors import DegenerateError, OutOfBudgetError
@@ -33,13 +33,6 @@ SETTLED = 5
 """Chains have settled once each has this many effective draws in the later half of its run."""
 
 _tune = jax.jit(lambda family, eta: family.tune(eta))
-
-
-def natural(family: Family, theta: Any) -> tuple[np.ndarray, np.ndarray]:
-    """η(θ) and its Jacobian, on the host."""
-    with jax.enable_x64(True):
-        eta, jacobian, _ = exact.natural(family, np.asarray(theta, float))
-    return eta, jacobian
 
 
 class Settled(NamedTuple):

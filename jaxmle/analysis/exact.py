@@ -1,10 +1,12 @@
 """Estimation without sampling. All of this needs float64 on."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
 
+from jaxmle.analysis.arguments import Options
 from jaxmle.analysis.collinear import collinear_error
 from jaxmle.analysis.results import Outcome
 from jaxmle.core.errors import InputError
@@ -26,9 +28,19 @@ def out_of_reach(problem: Problem) -> InputError:
     )
 
 
+def attempt(problem: Problem, options: Options, *_: Any) -> Outcome | None:
+    """The estimate for the data or the target, if the options allow it and it is within reach."""
+    form = None if options.method == "mcmc" or options.penalty is not None else problem.exact()
+    return None if form is None else estimate(problem, form)
+
+
 def estimate(problem: Problem, form: Form) -> Outcome:
-    """The maximum likelihood estimate for the data, or for the problem's target."""
-    found = solved(problem.family, form, problem.parameter_names, problem.target)
+    """The same, given the problem's exact form."""
+    return outcome_of(solved(problem.family, form, problem.parameter_names, problem.target))
+
+
+def outcome_of(found: Supremum) -> Outcome:
+    """An exact estimate has no Monte Carlo error."""
     errors = Estimate(found.theta, found.cov, np.zeros_like(found.cov))
     return Outcome(errors, found.runaway, loglik=float(found.value))
 
@@ -38,9 +50,11 @@ def _natural(family: Family, theta: jax.Array) -> tuple[jax.Array, jax.Array, ja
     return family.natural(theta), jax.jacfwd(family.natural)(theta), family.origin
 
 
-def natural(family: Family, theta: np.ndarray) -> list[np.ndarray]:
-    """η(θ), its Jacobian and the family's origin, from one compiled function."""
-    return [np.asarray(array, float) for array in _natural(family, theta)]
+def natural(family: Family, theta: Any) -> tuple[np.ndarray, np.ndarray]:
+    """η(θ) and its Jacobian, in float64 on the host."""
+    with jax.enable_x64(True):
+        eta, jacobian, _ = _natural(family, np.asarray(theta, float))
+    return np.asarray(eta, float), np.asarray(jacobian, float)
 
 
 def solved(
@@ -49,12 +63,13 @@ def solved(
     """The supremum over θ of the likelihood that `form` gives for the family's η."""
 
     def tangent(theta: np.ndarray) -> Likelihood:
-        eta, jacobian, _ = natural(family, theta)
+        eta, jacobian = natural(family, theta)
         if isinstance(form, Separate) and target is None:
             return form.tangent(eta, jacobian)
         return likelihood(form, eta, float(family.observations), target).transformed(jacobian)
 
-    return named(tangent, natural(family, np.zeros(len(names)))[2], family.linear, names)
+    origin = np.asarray(_natural(family, np.zeros(len(names)))[2], float)
+    return named(tangent, origin, family.linear, names)
 
 
 def named(

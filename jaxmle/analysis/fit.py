@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_model, checked_seed, deadline_after, positive
+from jaxmle.analysis.arguments import Options, checked_model, checked_seed, deadline_after, positive
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
-from jaxmle.analysis.routes import Options, estimate
+from jaxmle.analysis.routes import estimate
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, observed_statistics
 

@@ -1,8 +1,9 @@
 """Goodness of fit: do simulated networks resemble the observed one? (Hunter et al. 2008)"""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ from jaxmle.analysis.diagnostics import by_parameter, matched_statistics
 from jaxmle.analysis.simulation import draw
 from jaxmle.analysis.tables import Table
 from jaxmle.core.errors import InputError, suggestion
-from jaxmle.core.xla import bucket
 from jaxmle.networks.distances import distance_counts
 from jaxmle.networks.ergm import ERGM
 from jaxmle.networks.network import Network
 from jaxmle.networks.reading import degrees, statistics_of
+from jaxmle.networks.shared_partners import partner_counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +37,10 @@ TITLES = {
     "dsp": "Dyadwise shared partners",
     "distance": "Geodesic distance",
     "triadcensus": "Triad census",
+    "means": "Means",
+    "correlations": "Correlations",
+    "sum": "Distribution of the sum",
+    "agreement": "Items with the commonest answer",
     "model": "Model statistics",
 }
 
@@ -82,20 +87,27 @@ class GoodnessOfFit(Mapping[str, pd.DataFrame]):
         }
         return pd.DataFrame(columns, frame.columns)
 
-    def _tables(self) -> Iterator[Table]:
-        return (as_table(frame, TITLES[feature]) for feature, frame in self.items())
+    def tables(self) -> Iterator[Table]:
+        """What `print` shows, with `to_markdown`, `to_latex` and `to_html`."""
+        for feature, frame in self.items():
+            # A hub leaves a long run of degrees that no node has.
+            occurs = self.observed[feature].any() | self.simulated[feature].any()
+            yield as_table(frame if feature == "model" else frame[occurs], TITLES[feature])
+
+    def _tables(self):  # TEMPORARY
+        return self.tables()
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self._tables()))
+        return "\n\n".join(map(repr, self.tables()))
 
     def _repr_html_(self) -> str:
-        return "".join(table.to_html() for table in self._tables())
+        return "".join(table.to_html() for table in self.tables())
 
     def plot(self) -> "Figure":
         """A panel per feature: the observed counts over the range of the simulated ones."""
-        from jaxmle.analysis.plots import plot_gof
+        from jaxmle.analysis.plots import network_panel, plot_gof
 
-        return plot_gof(self, TITLES)
+        return plot_gof(self, network_panel)
 
 
 def as_table(frame: pd.DataFrame, title: str) -> Table:
@@ -109,7 +121,7 @@ def as_table(frame: pd.DataFrame, title: str) -> Table:
 
 def gof(fit: "Fit", n: int, seed: int, features: Sequence[str] | str | None) -> GoodnessOfFit:
     """Compare n networks drawn from a fit with its data."""
-    network = fit._network("gof")
+    network = fit.data
     known = ["model"] if fit.problem.target is not None else binary_features(network)
     wanted = chosen_features(known, features)
 
@@ -150,36 +162,31 @@ def binary_counts(
     network: Network, graphs: Sequence[np.ndarray], wanted: Sequence[str]
 ) -> dict[str, pd.DataFrame]:
     """For each feature but the model's own statistics, a row of counts per graph."""
-    nodes, first = network.size, network.first_mode
-    degree = np.array([degrees(ties, nodes, network.directed) for ties in graphs])
-    parts = {"degree": degree[:, 0], "odegree": degree[:, 0], "idegree": degree[:, -1]}
+    nodes, directed, first = network.size, network.directed, network.first_mode
+    ends: dict[str, Any] = {"degree": 0, "odegree": 0, "idegree": 1}
     if first is not None:
-        parts = {"b1degree": degree[:, 0, first], "b2degree": degree[:, 0, ~first]}
+        ends = {"b1degree": (0, first), "b2degree": (0, ~first)}
     counts = {
-        name: pd.DataFrame([np.bincount(row, minlength=part.max() + 1) for row in part])
-        for name, part in parts.items()
+        name: _stacked([np.bincount(degrees(ties, nodes, directed)[end]) for ties in graphs])
+        for name, end in ends.items()
         if name in wanted
     }
-
-    # Two nodes share no more partners than the lesser of them has. Rounding up shares code.
-    most = bucket(int(np.sort(degree.max(1), axis=1)[:, -2].max()) + 1, 16) - 1
-    terms = {"esp": f"esp(0:{most})", "dsp": f"dsp(1:{most})"}
-    terms["triadcensus"] = f"triadcensus(0:{15 if network.directed else 3})"
-    terms = {name: text for name, text in terms.items() if name in wanted}
-    if terms:
-        frame = statistics_of(ERGM(" + ".join(terms.values())), network, graphs).round()
-        for name in terms:
-            part = frame.loc[:, frame.columns.str.startswith(name)]
-            if name == "triadcensus":
-                counts[name] = part.rename(columns=lambda label: label.split(".")[-1])
-            else:
-                used = np.flatnonzero(part.any()).max(initial=0) + 1
-                labels = np.arange(used) + (name == "dsp")
-                counts[name] = pd.DataFrame(part.to_numpy()[:, :used], columns=labels)
-
+    if "esp" in wanted:
+        counts["esp"] = _stacked([partner_counts(ties, nodes, directed, True) for ties in graphs])
+    if "dsp" in wanted:
+        pairs = _stacked([partner_counts(ties, nodes, directed, False) for ties in graphs])
+        counts["dsp"] = pairs.reindex(columns=range(1, max(pairs.shape[1], 2)), fill_value=0)
+    if "triadcensus" in wanted:
+        census = statistics_of(ERGM(f"triadcensus(0:{15 if directed else 3})"), network, graphs)
+        counts["triadcensus"] = census.round().rename(columns=lambda name: name.split(".")[-1])
     if "distance" in wanted:
-        joined = distance_counts(graphs, nodes, network.directed)
+        joined = distance_counts(graphs, nodes, directed)
         counts["distance"] = pd.DataFrame(joined, columns=np.arange(joined.shape[1]) + 1)
-        pairs = nodes * (nodes - 1) // (1 if network.directed else 2)
-        counts["distance"]["unreachable"] = pairs - joined.sum(1)
+        counts["distance"]["unreachable"] = math.comb(nodes, 2) * (1 + directed) - joined.sum(1)
     return counts
+
+
+def _stacked(rows: Sequence[np.ndarray]) -> pd.DataFrame:
+    """Rows of counts from 0 up, filled with zeros to one length."""
+    longest = max(map(len, rows))
+    return pd.DataFrame(np.array([np.pad(row, (0, longest - len(row))) for row in rows]))

@@ -1,27 +1,45 @@
-"""Which class holds the results of each kind of model."""
+"""What suits each kind of problem. A part is imported when it is first needed."""
 
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-from jaxmle.analysis.populations.model import Pooled
-from jaxmle.analysis.populations.pooled_fit import PooledFit
 from jaxmle.analysis.results import Fit, Outcome
-from jaxmle.analysis.spins.pairwise import IsingFit, PairwiseFit
-from jaxmle.analysis.spins.results import RowFit
-from jaxmle.analysis.valued.results import HurdleFit, ValuedFit
 from jaxmle.core.family import Model, Problem
-from jaxmle.core.rows import RowProblem
-from jaxmle.networks.ergm import ERGM
-from jaxmle.spins.ising import Ising
-from jaxmle.spins.model import PairwiseModel
+
+
+class Kind(NamedTuple):
+    """Names within `jaxmle.analysis`."""
+
+    estimator: str
+    """Returns an outcome, or None to leave the problem to the general search."""
+    simulator: str
+    results: str
+
+
+_NETWORKS = "exact:attempt", "simulation:of_networks"
+_ROWS = "spins.estimate:estimate", "spins.simulation:simulated"
+KINDS = {
+    "network": Kind(*_NETWORKS, "results:Fit"),
+    "pooled": Kind(*_NETWORKS, "populations.pooled_fit:PooledFit"),
+    "random": Kind(*_NETWORKS, "populations.random_fit:RandomFit"),
+    "valued": Kind(
+        "valued.fitting:estimate", "valued.simulation:simulated", "valued.results:ValuedFit"
+    ),
+    "hurdle": Kind("valued.hurdle:estimate", "valued.hurdle:simulated", "valued.results:HurdleFit"),
+    "curie-weiss": Kind(
+        "exact:attempt", "spins.curie_weiss:simulated", "spins.curie_weiss:CurieWeissFit"
+    ),
+    "rows": Kind(*_ROWS, "spins.results:RowFit"),
+    "ising": Kind(*_ROWS, "spins.pairwise:IsingFit"),
+    "potts": Kind(*_ROWS, "spins.pairwise:PottsFit"),
+}
+
+
+def imported(name: str) -> Any:
+    """What a field of a `Kind` names."""
+    return resolve_name(f"jaxmle.analysis.{name}")
 
 
 def fitted(model: Model, data: Any, problem: Problem, outcome: Outcome) -> Fit:
     """The results, with the methods that suit the model."""
-    if isinstance(model, Pooled):
-        return PooledFit(model, data, problem, outcome)
-    if isinstance(model, ERGM) and model.reference is not None:
-        return (HurdleFit if model.is_hurdle else ValuedFit)(model, data, problem, outcome)
-    if isinstance(problem, RowProblem):
-        kind = PairwiseFit if isinstance(model, PairwiseModel) else RowFit
-        return (IsingFit if isinstance(model, Ising) else kind)(model, data, problem, outcome)
-    return Fit(model, data, problem, outcome)
+    return imported(KINDS[problem.kind].results)(model, data, problem, outcome)

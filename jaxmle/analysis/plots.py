@@ -1,8 +1,8 @@
-"""The pictures of a fit. Only this module imports matplotlib."""
+"""The pictures of a fit to a network, and what other pictures share with them."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -15,11 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from jaxmle.analysis.gof import TITLES, GoodnessOfFit
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.networks.network import Network
-
-if TYPE_CHECKING:
-    from jaxmle.analysis.gof import GoodnessOfFit
 
 OBSERVED, SIMULATED, BAND = "#c2410c", "#1d4e89", "#b9cde5"
 COUNTED = {
@@ -32,51 +30,53 @@ COUNTED = {
 MOST_TRACES = 24
 
 
-def _plain(name: object) -> str:
+def plain_text(name: object) -> str:
     """Text that matplotlib will not read as mathematics."""
     return str(name).replace("$", r"\$")
 
 
-def _panels(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+def panels_of(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with this many panels, each of this size in inches."""
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
     figure = plt.figure(figsize=(width * columns, height * rows + 0.3), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
 
-def plot_gof(gof: "GoodnessOfFit", titles: Mapping[str, str]) -> Figure:
-    """A panel for each table."""
-    figure, panels = _panels(len(gof), 4.0, 3.1)
+def plot_gof(gof: GoodnessOfFit, panel: Callable[[Axes, str, pd.DataFrame], None]) -> Figure:
+    """A panel for each table. `panel` draws any but that of the model's statistics."""
+    figure, panels = panels_of(len(gof), 4.0, 3.1)
     for axes, (feature, table) in zip(panels, gof.items(), strict=True):
-        axes.set_title(titles[feature], fontsize=11)
+        axes.set_title(TITLES[feature], fontsize=11)
         axes.spines[["top", "right"]].set_visible(False)
         if feature == "model":
             _standardised(axes, table, gof.simulated[feature].to_numpy().std(0))
-            continue
-        axes.set_ylabel(COUNTED.get(feature, "nodes"))
-        if feature == "triadcensus":
-            _census(axes, table)
-            axes.set_xlabel("ties in the triad" * (len(table) <= 4))
-        elif feature == "weight" or feature.endswith("strength"):
-            _census(axes, table)
         else:
-            _distribution(axes, table)
-    gof_legend(figure, len(panels))
-    return figure
-
-
-def gof_legend(figure: Figure, panels: int) -> None:
-    """Say what the colours stand for, above this many panels."""
+            panel(axes, feature, table)
     keys = {
         "observed": Line2D([], [], color=OBSERVED, marker="o", markersize=4),
         "simulated: mean": Line2D([], [], color=SIMULATED),
         "simulated: central 95%": Patch(color=BAND),
     }
-    columns = min(panels + 1, 3)
+    columns = min(len(panels) + 1, 3)
     figure.legend(keys.values(), keys, loc="outside upper center", ncols=columns, frameon=False)
+    return figure
 
 
-def _distribution(axes: Axes, table: pd.DataFrame) -> None:
+def network_panel(axes: Axes, feature: str, table: pd.DataFrame) -> None:
+    """One feature of a network."""
+    axes.set_ylabel(COUNTED.get(feature, "nodes"))
+    if feature == "triadcensus":
+        _census(axes, table)
+        axes.set_xlabel("ties in the triad" * (len(table) <= 4))
+    elif feature == "weight" or feature.endswith("strength"):
+        _census(axes, table)
+    else:
+        distribution(axes, table)
+
+
+def distribution(axes: Axes, table: pd.DataFrame) -> None:
+    """A table whose rows are numbers in order, as lines."""
     if "unreachable" in table.index:
         # They would dwarf the other counts.
         far, table = table.loc["unreachable"], table.drop("unreachable")
@@ -108,7 +108,7 @@ def _standardised(axes: Axes, table: pd.DataFrame, spread: np.ndarray) -> None:
     axes.barh(y, scaled["upper"] - scaled["lower"], 0.6, scaled["lower"], color=BAND)
     axes.axvline(0, color=SIMULATED, linewidth=1.2)
     axes.plot(scaled["observed"], y, "o", color=OBSERVED, markersize=4)
-    axes.set_yticks(y, map(_plain, table.index), fontsize=min(9, 150 / max(len(y), 1)))
+    axes.set_yticks(y, map(plain_text, table.index), fontsize=min(9, 150 / max(len(y), 1)))
     axes.invert_yaxis()
     axes.set_xlabel("standard deviations from the mean")
 
@@ -133,7 +133,7 @@ def plot_traces(trace: np.ndarray, table: pd.DataFrame) -> Figure:
         bins = np.arange(values.min() - 0.5, values.max() + width, width) if whole else 30
         right.hist(values.ravel(), bins, orientation="horizontal", color=BAND)
         mixing = f"ESS {row['ess']:.0f}, R-hat {row['r_hat']:.3f}"
-        left.set_title(_plain(row.name), loc="left", fontsize=10)
+        left.set_title(plain_text(row.name), loc="left", fontsize=10)
         left.set_title("constant" if np.isnan(row["ess"]) else mixing, loc="right", fontsize=9)
         left.margins(x=0)
         right.set_axis_off()
@@ -158,7 +158,7 @@ def plot_networks(networks: Sequence[Network], titles: Sequence[str], color: str
     shades = palette(np.arange(len(levels)) / max(len(levels) - 1, 9))
     colors = np.vstack([shades, [0.8, 0.8, 0.8, 1]])[level]  # a missing value is level −1
 
-    figure, panels = _panels(len(networks), 3.4, 3.4)
+    figure, panels = panels_of(len(networks), 3.4, 3.4)
     for axes, network, title in zip(panels, networks, titles, strict=True):
         graph = nx.empty_graph(network.size)
         graph.add_edges_from(network.ties.tolist())
@@ -176,7 +176,7 @@ def plot_networks(networks: Sequence[Network], titles: Sequence[str], color: str
         axes.set_axis_off()
     if color is not None and len(levels) <= 10:
         keys = [Line2D([], [], color=shade, marker="o", linestyle="") for shade in shades]
-        names = [f"{_plain(color)}: {_plain(name)}" for name in levels]
+        names = [f"{plain_text(color)}: {plain_text(name)}" for name in levels]
         figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False)
     return figure
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.arguments import checked_seed, positive
 from jaxmle.analysis.tables import Table, summary
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model, Problem
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
 
     from matplotlib.figure import Figure
 
+    from jaxmle.analysis.comparison import LikelihoodRatio
     from jaxmle.analysis.diagnostics import Diagnostics
     from jaxmle.analysis.gof import GoodnessOfFit
-    from jaxmle.analysis.loglik import LikelihoodRatio, LogLikelihood
-    from jaxmle.networks.network import Network
+    from jaxmle.analysis.loglik import LogLikelihood
 
 
 class Outcome(NamedTuple):
@@ -86,6 +87,11 @@ class Fit:
     def steps(self) -> int:
         """The number of Markov chain steps behind the estimate."""
         return self.outcome.steps
+
+    @property
+    def has_own_penalty(self) -> bool:
+        """Whether `fit` was given a `penalty`. That function is not kept."""
+        return self.outcome.penalised
 
     @cached_property
     def _estimated(self) -> list[int]:
@@ -166,6 +172,7 @@ class Fit:
         """
         from jaxmle.analysis.effects import marginal_effects
 
+        self._network("marginal_effects")
         return marginal_effects(self, level, seed)
 
     def tie_probabilities(
@@ -178,6 +185,7 @@ class Fit:
         """
         from jaxmle.analysis.effects import tie_probabilities
 
+        self._network("tie_probabilities")
         return tie_probabilities(self, pairs, kind, n, seed)
 
     def log_likelihood(self, precision: float | None = None, *, seed: int = 0) -> "LogLikelihood":
@@ -186,23 +194,32 @@ class Fit:
         By default it aims at an error of 0.025, but settles for more rather than take much longer
         than the fit. With `precision`, it samples until the error is that small.
         """
+        from jaxmle.analysis.loglik import LogLikelihood
+
+        precision = None if precision is None else positive("precision", precision)
+        if self.outcome.loglik is not None:
+            return LogLikelihood(self.outcome.loglik)
+        return self._sampled_likelihood(precision, checked_seed(seed))
+
+    def _sampled_likelihood(self, precision: float | None, seed: int) -> "LogLikelihood":
         from jaxmle.analysis.loglik import log_likelihood
 
         return log_likelihood(self, precision, seed)
 
     @cached_property
-    def _likelihood(self) -> "LogLikelihood":
+    def likelihood(self) -> "LogLikelihood":
+        """`log_likelihood()`, worked out once and saved with the fit."""
         return self.log_likelihood()
 
     @property
     def loglik(self) -> float:
         """The log-likelihood. For a sampled fit, its first use samples again."""
-        return self._likelihood.value
+        return self.likelihood.value
 
     @property
     def loglik_stderr(self) -> float:
         """The Monte Carlo error of `loglik`."""
-        return self._likelihood.stderr
+        return self.likelihood.stderr
 
     @property
     def loglik_is_relative(self) -> bool:
@@ -210,7 +227,7 @@ class Fit:
 
         They are under constraints that tie dyads together, whose graphs cannot be counted.
         """
-        return self._likelihood.relative
+        return self.likelihood.relative
 
     @property
     def df(self) -> int:
@@ -223,15 +240,32 @@ class Fit:
         return 2 * self.df - 2 * self.loglik
 
     @property
-    def bic(self) -> float:
-        """Schwarz's criterion, df log N − 2 loglik, for N observed free dyads or spins."""
+    def sample_size(self) -> float:
+        """The N of BIC: the number of free dyads that were observed."""
         from jaxmle.analysis.loglik import sample_size
 
-        return self.df * math.log(sample_size(self)) - 2 * self.loglik
+        return sample_size(self)
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, df log N − 2 loglik, for N the `sample_size`."""
+        return self.df * math.log(self.sample_size) - 2 * self.loglik
+
+    @property
+    def event(self) -> list[Any]:
+        """The data and their sample space. Likelihoods can be compared only if these agree."""
+        network, constraints = self.data, cast(Any, self.model).constraints
+        facts = [self.problem.target, str(constraints), network.directed, network.dyads]
+        return [*facts, network.ties, network.unknown]
+
+    @property
+    def is_testable(self) -> bool:
+        """Whether likelihood-ratio tests hold. Under a penalty or a taper they do not."""
+        return not self.outcome.penalised and cast(Any, self.model).taper is None
 
     def likelihood_ratio(self, smaller: "Fit") -> "LikelihoodRatio":
         """Test this fit against one to the same data that has only some of its terms."""
-        from jaxmle.analysis.loglik import likelihood_ratio
+        from jaxmle.analysis.comparison import likelihood_ratio
 
         return likelihood_ratio(smaller, self)
 
@@ -242,9 +276,7 @@ class Fit:
         from jaxmle.analysis.simulation import simulated
 
         theta, memory = self.outcome.estimate.theta, self.outcome.memory()
-        return simulated(
-            self.model, self.data, self.problem, theta, n, seed, output, max_time, memory
-        )
+        return simulated(self.model, self.problem, theta, n, seed, output, max_time, memory)
 
     def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> "GoodnessOfFit":
         """Compare the network with `n` simulated ones, in all features or those named."""
@@ -262,8 +294,8 @@ class Fit:
         """Draw the observed network beside `n` simulated ones, coloured by a node attribute."""
         from jaxmle.analysis.plots import plot_networks
 
-        network = self._network("plot_networks")
-        observed = [network] if self.problem.target is None else []
+        self._network("plot_networks")
+        observed = [self.data] if self.problem.target is None else []
         networks = observed + self.simulate(n, seed=seed)
         return plot_networks(networks, ["Observed"] * len(observed) + ["Simulated"] * n, color)
 
@@ -273,15 +305,8 @@ class Fit:
 
         save(self, path)
 
-    def _network(self, feature: str) -> "Network":
-        from jaxmle.networks.network import Network
-
-        if not isinstance(self.data, Network):
-            raise InputError(
-                f"{feature} is for networks, not for {self.model!r}. To check this fit, compare "
-                "the data with draws from its `simulate`."
-            )
-        return self.data
+    def _network(self, feature: str) -> None:
+        """A fit whose data are not one network raises here."""
 
     def summary(self) -> Table:
         """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""

@@ -1,25 +1,42 @@
 """Draw data from a model."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_count, checked_model, coefficients, deadline_after
-from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
-from jaxmle.analysis.spins import simulation as rows
+from jaxmle.analysis.arguments import (
+    checked_count,
+    checked_model,
+    checked_seed,
+    coefficients,
+    deadline_after,
+)
+from jaxmle.analysis.ensemble import Ensemble, with_ensemble
+from jaxmle.analysis.exact import natural
+from jaxmle.analysis.kinds import KINDS, imported
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Family, Model, Problem
-from jaxmle.core.rows import RowProblem
-from jaxmle.networks.convert import as_network
-from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.reading import statistics_of, ties_of
 
 SPACING = 1.5
 """Between draws, in autocorrelation times. It leaves a correlation of about 0.05."""
 OUTPUTS = ("data", "networks", "statistics")
+
+
+class Request(NamedTuple):
+    """What a kind's simulator is asked for."""
+
+    theta: np.ndarray
+    n: int
+    seed: int
+    statistics: bool = False
+    """Whether to return a table of statistics in place of the data sets."""
+    deadline: float = math.inf
+    memory: float | None = None
+    """The autocorrelation time, if a fit has measured it and found no other mode."""
 
 
 def simulate(
@@ -52,12 +69,11 @@ def simulate(
     """
     problem = checked_model(model).bind(data)
     theta = coefficients(coef, problem)
-    return simulated(model, data, problem, theta, n, seed, output, max_time)
+    return simulated(model, problem, theta, n, seed, output, max_time)
 
 
 def simulated(
     model: Model,
-    data: Any,
     problem: Problem,
     theta: Any,
     n: int,
@@ -66,28 +82,26 @@ def simulated(
     max_time: float | None,
     memory: float | None = None,
 ) -> Any:
-    """`simulate`, for a problem that is at hand. `memory` is as in `draw`."""
+    """`simulate`, for a problem that is at hand. `memory` is as in a `Request`."""
     if output not in OUTPUTS:
         raise InputError(f"output is one of {OUTPUTS}.{suggestion(str(output), OUTPUTS)}")
-    deadline = deadline_after(max_time)
-    if isinstance(problem, RowProblem):
-        return rows.simulated(model, problem, theta, n, seed, output, deadline)
-    if getattr(model, "reference", None) is not None:
-        from jaxmle.analysis.valued.simulation import simulated as valued
+    n, seed, deadline = checked_count(n), checked_seed(seed), deadline_after(max_time)
+    request = Request(np.asarray(theta, float), n, seed, output == "statistics", deadline, memory)
+    return imported(KINDS[problem.kind].simulator)(model, problem, request)
 
-        return valued(model, problem, theta, n, seed, output, deadline)
-    family = problem.family.parts()[0]
+
+def of_networks(model: Model, problem: Problem, request: Request) -> Any:
+    """The simulator of binary networks."""
+    family, (theta, n, seed, *_) = problem.family.parts()[0], request
     # A curved term's chains track other statistics than those that users know.
-    plain = output == "statistics" and family.linear.all()
-    statistics, states = draw(family, theta, n, seed, not plain, deadline, memory)
-    if plain:
+    tracked = request.statistics and family.linear.all()
+    keep = None if tracked else ties_of
+    statistics, graphs = draw(family, theta, n, seed, keep, request.deadline, request.memory)
+    if tracked:
         return pd.DataFrame(statistics, columns=problem.statistic_names)
-    if not isinstance(family, GraphFamily):
-        return model.decode(data, states)
-    network = as_network(data)
-    if output == "statistics":
-        return statistics_of(model, network, states)
-    return [network.with_ties(ties) for ties in states]
+    if request.statistics:
+        return statistics_of(model, problem.data, graphs)
+    return [problem.data.with_ties(ties) for ties in graphs]
 
 
 def draw(
@@ -95,14 +109,11 @@ def draw(
     theta: Any,
     n: int,
     seed: int,
-    keep: bool = True,
+    keep: Callable[[Any], list[np.ndarray]] | None = ties_of,
     deadline: float = math.inf,
     memory: float | None = None,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The statistics of n draws and, if `keep`, their ties or other data.
-
-    `memory` is the autocorrelation time, if a fit has measured it and found no other mode.
-    """
+    """The statistics of n draws, and what `keep` reads from each batch of their states."""
     n, eta = checked_count(n), natural(family, theta)[0]
 
     def work(ensemble: Ensemble) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -116,15 +127,9 @@ def draw(
         each, parts, kept = math.ceil(n / ensemble.chains), [], []
         for count in [1] * each if keep else [each]:
             parts.append(ensemble.spaced(count, spacing))
-            kept += [x for states in ensemble.current() if keep for x in _data(family, states)]
+            if keep:
+                kept += [each for states in ensemble.current() for each in keep(states)]
         statistics = np.concatenate(parts, axis=1).swapaxes(0, 1)
         return statistics.reshape(-1, len(eta))[:n], kept[:n]
 
     return with_ensemble(work, family, seed, deadline, eta)
-
-
-def _data(family: Any, states: Any) -> list[np.ndarray]:
-    if isinstance(family, GraphFamily):
-        return ties_of(states)
-    leaves, tree = jax.tree.flatten(jax.device_get(states))
-    return [family.data_of(jax.tree.unflatten(tree, one)) for one in zip(*leaves, strict=True)]

@@ -3,13 +3,9 @@
 import html
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-import pandas as pd
-
-from jaxmle.core.errors import InputError
 
 if TYPE_CHECKING:
     from jaxmle.analysis.results import Fit
@@ -116,11 +112,13 @@ def p_value(p: float) -> str:
     return "" if math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
 
 
-def _estimate(value: float, digits: int = 4) -> str:
+def coefficient(value: float, digits: int = 4) -> str:
+    """An estimate, which on a boundary may be NaN."""
     return "undetermined" if math.isnan(value) else figure(value, digits)
 
 
-def _boundary_note(fit: "Fit") -> list[str]:
+def boundary_note(fit: "Fit") -> list[str]:
+    """What infinite coefficients mean, if there are any."""
     if fit.status != "boundary":
         return []
     return [
@@ -141,7 +139,7 @@ def summary(fit: "Fit") -> Table:
         if position in fit.problem.offsets:
             errors = ["fixed", *[""] * sampled]
         z = "" if math.isnan(row["z"]) else f"{row['z']:.2f}"
-        rows.append([name, _estimate(row["coef"]), *errors, z, p_value(row["p"])])
+        rows.append([name, coefficient(row["coef"]), *errors, z, p_value(row["p"])])
 
     reached = (fit.mc_stderr / fit.stderr).max()
     if sampled:
@@ -153,70 +151,12 @@ def summary(fit: "Fit") -> Table:
     if fit.outcome.loglik is not None:
         notes.append(f"Log-likelihood: {fit.outcome.loglik:.4f}.")
     if fit.outcome.penalised:
-        notes.append("The standard errors include the curvature of the penalty.")
-    return Table(rows, fit.problem.description, notes + _boundary_note(fit))
+        notes.append("The fit is penalised. Standard errors include the curvature of the penalty.")
+    return Table(rows, fit.problem.description, notes + boundary_note(fit))
 
 
-def compare(*fits: "Fit | Mapping[str, Fit]") -> Table:
-    """Several fits side by side, with their log-likelihoods, AIC and BIC.
+def compare(*fits):  # TEMPORARY
+    """Moved."""
+    from jaxmle.analysis.comparison import compare
 
-    Pass the fits, or one dict from column names to fits. Where a fit's terms include those of
-    the fit to its left, on the same data, the table gives their likelihood-ratio test.
-
-    >>> import jaxmle as jm, networkx as nx
-    >>> club = nx.karate_club_graph()
-    >>> fits = [jm.fit(jm.ERGM(f), club) for f in ("edges", "edges + nodematch('club')")]
-    >>> print(jm.compare(*fits).to_markdown().splitlines()[2])
-    | edges | -1.823\\*\\*\\* | -3.230\\*\\*\\* |
-    """
-    from jaxmle.analysis.loglik import nested, same_data
-    from jaxmle.analysis.results import Fit
-
-    given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping) else None
-    labels = list(map(str, given or (f"Model {k + 1}" for k in range(len(fits)))))
-    found = list(fits if given is None else given.values())
-    columns = [fit for fit in found if isinstance(fit, Fit)]
-    if not columns or len(columns) < len(found):
-        raise InputError("compare takes fits, or one dict of them: compare(first, second)")
-
-    frames, rows = [fit.to_frame() for fit in columns], [["", *labels]]
-    for name in dict.fromkeys(name for frame in frames for name in frame.index):
-        cells = [_cell(frame, name) for frame in frames]
-        rows += [[name, *(cell[0] for cell in cells)], ["", *(cell[1] for cell in cells)]]
-    rows.append(["Log-likelihood", *(f"{fit.loglik:.2f}" for fit in columns)])
-    if any(fit.loglik_stderr for fit in columns):
-        rows.append(["MC error", *(f"{fit.loglik_stderr:.2f}" for fit in columns)])
-    rows.append(["AIC", *(f"{fit.aic:.2f}" for fit in columns)])
-    rows.append(["BIC", *(f"{fit.bic:.2f}" for fit in columns)])
-    notes = ["Standard errors in parentheses; * p < 0.05, ** p < 0.01, *** p < 0.001."]
-
-    pairs = zip(columns, columns[1:], strict=False)  # noqa: RUF007
-    tests = [
-        large.likelihood_ratio(small)
-        if nested(small, large) and not (small.outcome.penalised or large.outcome.penalised)
-        else None
-        for small, large in pairs
-    ]
-    if any(tests):
-        rows.append(
-            ["LR test", "", *(f"{t.statistic:.2f} on {t.df} df" if t else "" for t in tests)]
-        )
-        rows.append(["LR p", "", *(p_value(test.p) if test else "" for test in tests)])
-        notes.append("The likelihood-ratio (LR) test is against the model to the left.")
-    for label, fit in zip(labels, columns, strict=True):
-        if fit.loglik_is_relative:
-            notes.append(f"{label}: log-likelihood, AIC and BIC are relative to the null model.")
-        notes += [f"{label}: {note}" for note in _boundary_note(fit)]
-    if not all(same_data(columns[0], fit) for fit in columns[1:]):
-        notes.append("The data or constraints differ, so the likelihoods cannot be compared.")
-    return Table(rows, notes=notes)
-
-
-def _cell(frame: pd.DataFrame, name: str) -> tuple[str, str]:
-    """An estimate with its stars, and its standard error."""
-    if name not in frame.index:
-        return "", ""
-    row = frame.loc[[name]].iloc[0]
-    stars = "*" * sum(bool(row["p"] < level) for level in (0.05, 0.01, 0.001))
-    error = "fixed" if row["stderr"] == 0 else figure(row["stderr"], 3)
-    return _estimate(row["coef"], 3) + stars, f"({error})" if error else ""
+    return compare(*fits)

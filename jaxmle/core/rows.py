@@ -163,6 +163,7 @@ class Choice(NamedTuple):
 class RowProblem(Problem):
     """A problem whose data are independent rows."""
 
+    kind: str = "rows"
     design: Design
     codes: np.ndarray
     possible: tuple[Any, ...]

@@ -40,9 +40,10 @@ def gram(rows: Any, weights: np.ndarray) -> np.ndarray:
     return product if isinstance(product, np.ndarray) else product.toarray()
 
 
-def _difference(statistics: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    difference = statistics - centre
-    return np.where(np.abs(difference) <= 1e-12 * np.abs(centre), 0.0, difference)
+def difference(statistics: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """`statistics` − `centre`, with exact zeros where only rounding sets them apart."""
+    gap = statistics - centre
+    return np.where(np.abs(gap) <= 1e-12 * np.abs(centre), 0.0, gap)
 
 
 class Summed(NamedTuple):
@@ -78,7 +79,7 @@ class Summed(NamedTuple):
 
     def differences(self) -> np.ndarray:
         """Vectors that span the directions in which the statistics vary."""
-        return _difference(self.rows, self.rows[0])
+        return difference(self.rows, self.rows[0])
 
     def transformed(self, matrix: np.ndarray) -> "Summed":
         return self._replace(rows=self.rows @ matrix)
@@ -89,7 +90,7 @@ class Summed(NamedTuple):
             return self
         weights = self.seen + self.rows @ beta
         centre = self.rows[weights - log_sum_exp(weights) > np.log(NEGLIGIBLE)].mean(0)
-        return self._replace(rows=_difference(self.rows, centre))
+        return self._replace(rows=difference(self.rows, centre))
 
     def signs(self) -> np.ndarray:
         """l never falls along δ if sign · row δ ≤ 0 for all rows, and row δ = 0 where sign is 0."""
@@ -197,7 +198,7 @@ def likelihood(
     if form.completions is None and form.observed is None:
         raise InputError("the census has no observed statistics: pass them as observed=")
     centre = form.statistics[0] if form.observed is None else form.observed
-    rows = _difference(form.statistics, centre)
+    rows = difference(form.statistics, centre)
     forced = rows @ infinite
     kept = forced >= forced.max() - 1e-10 * np.abs(forced).max()
     rows = rows[kept]

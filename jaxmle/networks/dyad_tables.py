@@ -45,7 +45,7 @@ def are_free(rules: Sequence[Rule], pairs: np.ndarray) -> np.ndarray:
     """Which of these pairs of nodes the dyadic rules let change."""
     if not rules:
         return np.ones(len(pairs), bool)
-    return np.asarray(_weights((), rules, padded(pairs, least=1024))[0])[: len(pairs)]
+    return np.asarray(dyad_weights((), rules, padded(pairs, least=1024))[0])[: len(pairs)]
 
 
 def alike_nodes(family: GraphFamily) -> Classes:
@@ -56,8 +56,8 @@ def alike_nodes(family: GraphFamily) -> Classes:
 
 def independent_rows(family: GraphFamily, classes: Classes, unknown: np.ndarray) -> Iterator[Rows]:
     """The dyadic terms' weights for each pair of classes, in chunks."""
-    terms = tuple(t if isinstance(t, DyadicTerm) else _Ignored(t.size) for t in family.terms)
-    return _chunks(family, classes, unknown, partial(_weights, terms, family.rules))
+    terms = tuple(t if isinstance(t, DyadicTerm) else Ignored(t.size) for t in family.terms)
+    return _chunks(family, classes, unknown, partial(dyad_weights, terms, family.rules))
 
 
 def conditional_rows(family: GraphFamily, unknown: np.ndarray) -> Iterator[Rows]:
@@ -81,7 +81,7 @@ def logistic(chunks: Iterable[Rows], empty: Array) -> Logistic | None:
     free = rows.free
     added = rows.values[~free] * rows.ties[~free, None]
     return Logistic(
-        _matrix(rows.columns[free], rows.values[free], len(empty)),
+        as_matrix(rows.columns[free], rows.values[free], len(empty)),
         rows.ties[free],
         (rows.dyads - rows.ties - rows.unknown)[free],
         rows.unknown[free],
@@ -89,7 +89,7 @@ def logistic(chunks: Iterable[Rows], empty: Array) -> Logistic | None:
     )
 
 
-def _matrix(columns: np.ndarray, values: np.ndarray, statistics: int) -> Any:
+def as_matrix(columns: np.ndarray, values: np.ndarray, statistics: int) -> Any:
     groups, width = values.shape
     if groups * statistics <= max(2 * values.size, 2**18):
         cells = columns + statistics * np.arange(groups)[:, None]
@@ -139,7 +139,7 @@ def _chunks(
 
 
 @jax.tree_util.register_static
-class _Ignored(int):
+class Ignored(int):
     """Keeps the place of a term's statistics, and adds nothing to them."""
 
     @property
@@ -162,7 +162,7 @@ def _entries(terms: Sequence[Any], changes: Sequence[Sequence[Array | At]]) -> t
 
 
 @jax.jit
-def _weights(terms: Sequence[Any], rules: Sequence[Rule], pairs: Array) -> Entries:
+def dyad_weights(terms: Sequence[Any], rules: Sequence[Rule], pairs: Array) -> Entries:
     def row(i: Array, j: Array) -> Entries:
         free = jnp.array([rule.frees(i, j) for rule in rules if isinstance(rule, DyadicRule)], bool)
         return free.all(), *_entries(terms, [term.weight(i, j) for term in terms])

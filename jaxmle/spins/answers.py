@@ -9,6 +9,10 @@ import pandas as pd
 from jaxmle.core.errors import InputError
 
 MOST_CATEGORIES = 64
+NO_ANSWER = (
+    "A code for no answer must be NaN: name it in jm.read_answers(path, missing=...), or "
+    "replace it."
+)
 
 
 def table(data: Any, model: str, lattice: tuple[int, ...] | None = None) -> pd.DataFrame:
@@ -62,6 +66,17 @@ def _plain(value: Any) -> Any:
     return int(value) if isinstance(value, int | float) and float(value).is_integer() else value
 
 
+def first_of(frame: pd.DataFrame, cells: np.ndarray) -> str:
+    """Where the first of these cells is and what it holds, for a message."""
+    row, column = np.argwhere(cells)[0]
+    held = _distinct(frame.iloc[:, [column]])
+    listed = ", ".join(map(repr, held[:8])) + ", ..." * (len(held) > 8)
+    return (
+        f"item {frame.columns[column]!r} has the value {_plain(frame.iat[row, column])!r} "
+        f"in row {_plain(frame.index[row])!r} (its values: {listed})"
+    )
+
+
 def coded(frame: pd.DataFrame, values: Sequence[Any], advice: str) -> np.ndarray:
     """The position of each answer among `values`, or −1 if it is missing."""
     which, found = pd.factorize(frame.to_numpy().ravel())
@@ -69,14 +84,7 @@ def coded(frame: pd.DataFrame, values: Sequence[Any], advice: str) -> np.ndarray
     codes = np.array([*(position.get(_plain(value), -2) for value in found), -1], np.int8)
     codes = codes[which].reshape(frame.shape)
     if (codes == -2).any():
-        row, column = np.argwhere(codes == -2)[0]
-        held = _distinct(frame.iloc[:, [column]])
-        listed = ", ".join(map(repr, held[:8])) + ", ..." * (len(held) > 8)
-        raise InputError(
-            f"item {frame.columns[column]!r} has the value {_plain(frame.iat[row, column])!r} "
-            f"in row {_plain(frame.index[row])!r} (its values: {listed}). {advice} A code for no "
-            "answer must be NaN: name it in jm.read_answers(path, missing=...), or replace it."
-        )
+        raise InputError(f"{first_of(frame, codes == -2)}. {advice} {NO_ANSWER}")
     if (codes < 0).all():
         raise InputError("every answer is missing")
     return codes

@@ -20,7 +20,7 @@ from jaxmle.spins.magnetisation import Exact, HeatBath, SpinSampler, change
 SAMPLERS = {"exact": Exact(), "glauber": HeatBath(flip=False), "glauber-flip": HeatBath(flip=True)}
 
 
-def _statistics(plus: Any, size: int, field: bool) -> Any:
+def statistics_of(plus: Any, size: int, field: bool) -> Any:
     """M² / 2d and, in a field, M, along a new last axis. Takes NumPy or JAX arrays."""
     total = 2.0 * plus - size
     return plus.__array_namespace__().stack([total**2 / (2 * size), *[total] * field], axis=-1)
@@ -69,7 +69,7 @@ class CurieWeissFamily(Family):
         return SpinState(jnp.asarray(self.plus)[0], jnp.uint32(0))
 
     def statistics(self, state: SpinState) -> Array:
-        return _statistics(state.plus.astype(float), self.size, self.field)
+        return statistics_of(state.plus.astype(float), self.size, self.field)
 
     def recounted(self, state: SpinState) -> SpinState:
         return state
@@ -82,7 +82,7 @@ class CurieWeissFamily(Family):
         )
 
     def observed(self, start: SpinState) -> Array:
-        values = _statistics(jnp.asarray(self.plus, float), self.size, self.field)
+        values = statistics_of(jnp.asarray(self.plus, float), self.size, self.field)
         return (values * (self.rows / self.observations)[:, None]).sum(0)
 
     def tune(self, eta: Array) -> Any:
@@ -149,7 +149,7 @@ class CurieWeiss(Model):
         spins = _spins(data)
         count, size = spins.shape
         plus, rows = np.unique((spins == 1).sum(1), return_counts=True)
-        values = _statistics(plus, size, self.field)
+        values = statistics_of(plus, size, self.field)
         # The mean of equal values must be that value, or a boundary would go unnoticed.
         observed = values.min(0) + rows @ (values - values.min(0)) / count
         order = np.argsort(np.abs(values - observed)[:, -1], kind="stable")
@@ -163,7 +163,7 @@ class CurieWeiss(Model):
         description = f"Curie-Weiss: {size:,} spins" + f", {count:,} observations" * (count > 1)
         census = partial(_census, size, observed)
         names = ("theta", "field")[: len(observed)], ("alignment", "magnetisation")[: len(observed)]
-        return Problem(family, *names, description, exact=census)
+        return Problem(family, *names, description, exact=census, kind="curie-weiss")
 
 
 def _census(size: int, observed: np.ndarray) -> Census:
@@ -174,7 +174,7 @@ def _census(size: int, observed: np.ndarray) -> Census:
     plus = np.arange(0 if field else (size + 1) // 2, size + 1)
     log_counts = gammaln(size + 1) - gammaln(plus + 1) - gammaln(size - plus + 1)
     log_counts += np.log(2) * (2 * plus > size) * (not field)
-    return Census(_statistics(plus, size, field), log_counts, observed)
+    return Census(statistics_of(plus, size, field), log_counts, observed)
 
 
 def _spins(data: Any) -> np.ndarray:

@@ -140,6 +140,7 @@ class CustomModel(Model):
         return tuple(names)
 
     def decode(self, data: Any, draws: Sequence[np.ndarray]) -> Any:
+        """Rows of codes, in the form of the data."""
         if isinstance(data, pd.DataFrame):
             return answers.decoded(np.array(draws), self.values, data)
         return np.array(self.values)[np.array(draws)].reshape(-1, *np.atleast_2d(data).shape[1:])

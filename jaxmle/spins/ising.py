@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxmle.core.errors import InputError
 from jaxmle.spins import answers
 from jaxmle.spins.model import PairwiseModel
 from jaxmle.spins.values import Binary
@@ -42,9 +43,16 @@ class Ising(PairwiseModel):
     {'field.0': -0.6931, 'field.1': -1.3863, 'coupling.0.1': 1.7918}
     """
 
+    kind = "ising"
+
     def read(self, frame: pd.DataFrame) -> tuple[tuple[Any, ...], np.ndarray]:
-        minus, zero = (frame.isin([low]).to_numpy(bool).sum() for low in (-1, 0))
-        possible = (-1, 1) if minus > zero else (0, 1)
+        minus, zero = (frame.isin([low]).to_numpy(bool) for low in (-1, 0))
+        if minus.any() and zero.any():  # either may be the code for no answer
+            raise InputError(
+                f"the data hold both -1 and 0: {answers.first_of(frame, minus)}, and "
+                f"{answers.first_of(frame, zero)}. {ADVICE} {answers.NO_ANSWER}"
+            )
+        possible = (-1, 1) if minus.any() else (0, 1)
         return possible, answers.coded(frame, possible, ADVICE)
 
     def _values(self, possible: Sequence[Any]) -> Binary:

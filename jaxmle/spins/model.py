@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,8 @@ ADVICE = "If some combination of answers is rare or absent, add a penalty: ridge
 class PairwiseModel(Model):
     """See `Ising` for the arguments."""
 
+    kind: ClassVar[str]
+    """Of its problems."""
     graph: Any = None
     lattice: Any = None
     periodic: bool = False
@@ -78,6 +80,10 @@ class PairwiseModel(Model):
 
     @abstractmethod
     def _values(self, possible: Sequence[Any]) -> Values: ...
+
+    def _suffixes(self, possible: Sequence[Any]) -> list[str]:
+        """What the names of an item's fields end in."""
+        return [""]
 
     def table(self, data: Any) -> pd.DataFrame:
         """The data as rows × items."""
@@ -129,6 +135,7 @@ class PairwiseModel(Model):
             exact=partial(census, design, codes, bool(self.ridge or self.lasso)),
             data=kept,
             advice=ADVICE if not self.shared else "The coupling may be too strong to sample.",
+            kind=self.kind,
             design=design,
             codes=codes,
             possible=possible,
@@ -145,6 +152,7 @@ class PairwiseModel(Model):
         return super().on(data)
 
     def decode(self, data: Any, draws: Sequence[np.ndarray]) -> Any:
+        """Rows of codes, in the form of the data."""
         frame = self.table(data)
         rows = answers.decoded(np.array(draws), self.read(frame)[0], frame)
         if self.lattice is not None and isinstance(frame.columns, pd.RangeIndex):
@@ -159,7 +167,7 @@ class PairwiseModel(Model):
         return laid_out(size, pairs, dense and size <= 1024)
 
     def _names(self, items: list[str], pairs: np.ndarray, possible: Any) -> tuple[str, ...]:
-        suffixes = [f".{value}" for value in possible[1:]] if self._categorical else [""]
+        suffixes = self._suffixes(possible)
         if self.shared:
             if not len(pairs):
                 raise InputError("no two items are coupled, so there is no coupling to share")
@@ -176,8 +184,6 @@ class PairwiseModel(Model):
                 "Take the dots out of the items' names."
             )
         return tuple(names)
-
-    _categorical = False
 
     def _check_answered(self, design: PairwiseDesign, codes: np.ndarray, items: list[str]) -> None:
         if (unanswered := (codes < 0).all(0)).any():

@@ -30,9 +30,8 @@ class Potts(PairwiseModel):
     1.3863
     """
 
+    kind = "potts"
     categories: Any = None
-
-    _categorical = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,3 +56,6 @@ class Potts(PairwiseModel):
 
     def _values(self, possible: Sequence[Any]) -> Categories:
         return Categories(len(possible))
+
+    def _suffixes(self, possible: Sequence[Any]) -> list[str]:
+        return [f".{category}" for category in possible[1:]]

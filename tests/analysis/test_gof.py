@@ -1,5 +1,6 @@
 """Goodness of fit against networkx's counts, and the plots."""
 
+import tracemalloc
 from collections import Counter
 
 import matplotlib.pyplot as plt
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import jaxmle as jm
+from jaxmle.networks import shared_partners
 
 EDGES = jm.ERGM("edges")
 
@@ -73,6 +75,37 @@ def test_every_count_agrees_with_networkx(network):
     assert len(drawn(gof.plot()).axes) == len(gof)
     assert "unreachable" in str(gof)
     drawn(fit.plot_networks(1))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_partners_are_counted_alike_in_blocks(directed, monkeypatch):
+    monkeypatch.setattr(shared_partners, "MOST_PATHS", 20)
+    graph = nx.gnm_random_graph(15, 40, 1, directed)
+    adjacency, ties = nx.to_numpy_array(graph, dtype=int), np.array(graph.edges)
+    paths = adjacency @ adjacency
+    pairs = ~np.eye(15, dtype=bool) if directed else np.triu_indices(15, 1)
+    for edgewise, chosen in ((True, tuple(ties.T)), (False, pairs)):
+        found = shared_partners.partner_counts(ties, 15, directed, edgewise)
+        assert found.tolist() == np.bincount(paths[chosen]).tolist()
+
+
+def test_what_follows_a_fit_takes_memory_in_proportion_to_a_network_with_hubs(tmp_path):
+    def peak(nodes):
+        """Two tied hubs share all other nodes, so that nearly every pair has partners."""
+        ties = [(0, 1), *((hub, k) for hub in (0, 1) for k in range(2, nodes))]
+        fit = jm.fit(EDGES, jm.Network(ties))
+        tracemalloc.start()
+        gof = fit.gof(2, features=["degree", "esp", "distance", "model"])
+        printed = f"{fit} {gof} {fit.bic} {fit.simulate()}"
+        fit.save(tmp_path / "fit.npz")
+        jm.load(tmp_path / "fit.npz")
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert gof["esp"]["observed"].loc[[1, nodes - 2]].tolist() == [2 * (nodes - 2), 1]
+        assert len(printed.splitlines()) < 100
+        return most
+
+    assert peak(6000) < 6000**2 * 2  # a table of floats for all pairs would take four times this
 
 
 def test_a_poor_model_is_seen_to_fail():

@@ -2,6 +2,9 @@
 
 import math
 import re
+import subprocess
+import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -93,6 +96,30 @@ def test_nested_fits_get_the_g_test_of_their_table():
     for wrong in ((), ([small, large],), (small, "edges")):
         with pytest.raises(jm.InputError, match="compare takes"):
             jm.compare(*wrong)
+
+
+def test_only_an_offset_is_shown_as_fixed():
+    fit = jm.fit(jm.ERGM("edges + offset(nodematch('club'), coef=1)"), CLUB)
+    certain = fit.outcome.estimate._replace(cov=np.zeros((1, 1)))
+    rows = jm.compare(replace(fit, outcome=fit.outcome._replace(estimate=certain))).rows
+    assert (rows[2][1], rows[4][1]) == ("(0.000)", "(fixed)")
+
+
+def test_a_penalised_fit_is_not_tested_against_another():
+    small, large = (jm.fit(jm.ERGM(f), CLUB) for f in ("edges", "edges + nodematch('club')"))
+    penalised = replace(large, outcome=large.outcome._replace(penalised=True))
+    assert (large.has_own_penalty, penalised.has_own_penalty) == (False, True)
+    with pytest.raises(jm.InputError, match="penalty"):
+        penalised.likelihood_ratio(small)
+
+
+def test_a_binary_fit_imports_no_other_kind_of_model():
+    code = (
+        "import sys, jaxmle as jm; str(jm.fit(jm.ERGM('edges'), jm.Network([(0, 1)], size=3))); "
+        "print(*sys.modules)"
+    )
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert not re.findall(rb"jaxmle\S*\.(?:spins|valued|populations)|matplotlib|optax", modules)
 
 
 def test_infinite_coefficients_get_no_stars():

@@ -78,7 +78,7 @@ def test_spins_come_as_rows_and_have_no_network_features():
     alignment = spins.sum(1) ** 2 / 30
     assert spins.shape == (2000, 15)
     assert alignment.mean() == pytest.approx(81 / 30, abs=4 * alignment.std() / math.sqrt(2000))
-    for feature in (fit.gof, fit.tie_probabilities, fit.marginal_effects, fit.plot_networks):
+    for feature in (fit.tie_probabilities, fit.marginal_effects, fit.plot_networks):
         with pytest.raises(jm.InputError, match="for networks"):
             feature()
 

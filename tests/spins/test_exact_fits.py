@@ -204,8 +204,8 @@ def test_twenty_items_are_exact():
     ("model", "rows", "message"),
     [
         (jm.Ising(), [[0, 1], [9, 1]], "item 0 has the value 9 in row 1"),
-        (jm.Ising(), [[0, 0], [-1, 1]], "value -1 in row 1"),
-        (jm.Ising(), [[-1, 1], [-1, 0]], "value 0 in row 1"),
+        (jm.Ising(), [[0, 0], [-1, 1]], "value -1 in row 1 .* value 0 in row 0"),
+        (jm.Ising(), [[-1, 1], [-1, 0]], "value -1 in row 0 .* value 0 in row 1"),
         (jm.Ising(), [["yes", "no"]], "value 'yes'"),
         (jm.Ising(), [[0, 1], [1]], "differ in length"),
         (jm.Ising(), "answers.csv", "read_answers"),

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import jaxmle as jm
 from tests.spins.truth import Truth, coefficients
@@ -83,6 +84,41 @@ def test_everything_prints_and_draws(case):
         assert len(fit.path.plot().axes) == 2
         assert "std. error" not in str(fit)
     plt.close("all")
+
+
+def test_categories_are_checked_in_ways_that_ignore_their_codes():
+    codes = (ANSWERS + ANSWERS[::-1].to_numpy()).astype(int)
+    fit = jm.fit(jm.Potts(), codes)
+    gof = fit.gof(20)
+    assert list(gof) == ["means", "correlations", "agreement"]
+    commonest = codes.apply(lambda row: row.value_counts().max(), axis=1)
+    assert gof["agreement"]["observed"].to_dict() == commonest.value_counts().to_dict()
+    sums = fit.gof(20, features="sum")["sum"]["observed"]
+    assert sums[sums > 0].to_dict() == codes.sum(axis=1).value_counts().to_dict()
+
+
+def test_curie_weiss_is_seen_to_miss_spins_that_differ():
+    rows = 2 * (np.random.default_rng(0).random((300, 5)) < [0.2, 0.8, 0.5, 0.5, 0.5]) - 1
+    fit = jm.fit(jm.CurieWeiss(), rows)
+    gof = fit.gof()
+    assert_allclose(gof["means"]["observed"], rows.mean(0))
+    assert gof["means"]["p"].iloc[:2].max() == 0
+    assert_allclose(gof["model"]["observed"], jm.statistics(fit.model, rows))
+    assert gof["model"]["p"].min() > 0.5
+    assert len(gof.plot().axes) == 4
+    plt.close("all")
+    assert list(jm.fit(jm.CurieWeiss(), [1] * 12 + [-1] * 3).gof()) == ["model"]
+
+
+@pytest.mark.parametrize("theta", [(1.5, 0.1), (-2.0, 0.4), (-np.inf, 0.3)])
+def test_curie_weiss_is_simulated_from_its_enumerated_law(theta):
+    states = 2 * np.indices((2,) * 5).reshape(5, -1).T - 1
+    total = states.sum(1)
+    weights = np.exp(max(theta[0], -500) * (total**2 - 1) / 10 + theta[1] * total)
+    rows = jm.simulate(jm.CurieWeiss(field=True), states, theta, 20_000)
+    counts = np.bincount((rows > 0) @ 2 ** np.arange(5)[::-1], minlength=32)
+    kept = weights > 1e-100
+    assert stats.chisquare(counts[kept], 20_000 * weights[kept] / weights.sum()).pvalue > 1e-3
 
 
 def test_only_unpenalised_fits_are_tested_against_each_other():

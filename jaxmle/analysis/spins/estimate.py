@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from jaxmle.analysis.arguments import Options
 from jaxmle.analysis.collinear import collinear_error
+from jaxmle.analysis.exact import attempt
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Outcome
 from jaxmle.core.errors import DegenerateError, InputError, OutOfBudgetError
@@ -46,19 +48,30 @@ def searcher(problem: RowProblem, seed: int, watch: Watch) -> paths.Searcher:
     return partial(Search, problem.design, random=np.random.default_rng(seed), watch=watch)
 
 
-def is_exact(problem: RowProblem, method: str) -> bool:
-    """Whether the fit will sum over all states."""
-    exact = method != "mcmc" and within_reach(problem.design, problem.codes)
-    if method == "exact" and not exact:
+def estimate(
+    problem: RowProblem, options: Options, seed: int, deadline: float, progress: Progress
+) -> Outcome | None:
+    """By sums over all states, or by many chains side by side, where one of those applies."""
+    exact = options.method != "mcmc" and within_reach(problem.design, problem.codes)
+    if options.method == "exact" and not exact:
         raise InputError(
             f"the exact likelihood is out of reach ({problem.description}). It needs at most about "
             "a million possible rows, as with 20 binary items, and few missing answers in each. "
             "Use method='auto'."
         )
-    return exact
+    # These need the few long chains of the general search, which knows no lasso.
+    general = any(x is not None for x in (options.target, options.penalty, options.optimizer))
+    if general and (problem.choice or problem.penalty.lasso):
+        raise InputError(
+            "a lasso or a chosen penalty cannot be combined with target=, penalty= or optimizer="
+        )
+    if general or not (exact or problem.side_by_side):
+        return attempt(problem, options)
+    watch = Watch(deadline, progress)
+    return maximum(problem, exact, seed, options.precision, options.init, watch)
 
 
-def estimate(
+def maximum(
     problem: RowProblem, exact: bool, seed: int, precision: float, start: Any, watch: Watch
 ) -> Outcome:
     """Choose the penalty if that is asked for, and find the maximum."""

@@ -1,29 +1,20 @@
 """Goodness of fit: do simulated tables of answers resemble the observed one?"""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_count
-from jaxmle.analysis.gof import GoodnessOfFit, as_table, chosen_features
-from jaxmle.analysis.spins.estimate import Watch
-from jaxmle.analysis.spins.simulation import draw
+from jaxmle.analysis.gof import TITLES, GoodnessOfFit, as_table
 from jaxmle.analysis.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from jaxmle.analysis.spins.results import RowFit
-
-TITLES = {
-    "means": "Means",
-    "correlations": "Correlations",
-    "sum": "Distribution of the sum",
-    "model": "Model statistics",
-}
 MOST_SHOWN = 25
 MOST_ITEMS = 200
 """For the correlations of all pairs."""
@@ -35,7 +26,7 @@ Feature = Callable[[np.ndarray], pd.Series]
 class RowGoodnessOfFit(GoodnessOfFit):
     """A table for each feature, such as `gof["sum"]`. `print` shows the worst rows of long ones."""
 
-    def _tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Table]:
         for feature, frame in self.items():
             worst = np.sort(np.argsort(frame["p"].to_numpy(), kind="stable")[:MOST_SHOWN])
             table = as_table(frame.iloc[worst], TITLES[feature])
@@ -44,54 +35,70 @@ class RowGoodnessOfFit(GoodnessOfFit):
 
     def plot(self) -> "Figure":
         """A panel per feature: the observed values against the simulated ones."""
-        from jaxmle.analysis.spins.plots import plot_gof
+        from jaxmle.analysis.plots import plot_gof
+        from jaxmle.analysis.spins.plots import row_panel
 
-        return plot_gof(self, TITLES)
+        return plot_gof(self, row_panel)
 
 
-def gof(fit: "RowFit", n: int, seed: int, features: Sequence[str] | str | None) -> RowGoodnessOfFit:
-    """Compare n data sets drawn from a fit with its data."""
-    problem, known = fit.problem, _features(fit)
-    wanted = chosen_features(list(known), features)
-    design, shape = problem.design, problem.codes.shape
-    drawn = draw(problem, fit.outcome.estimate.theta, checked_count(n) * shape[0], seed, Watch())
-    tables = [problem.codes, *np.where(problem.codes < 0, -1, drawn.reshape(n, *shape))]
-    frames = {
-        name: pd.DataFrame([known[name](design.in_order(codes)) for codes in tables]).fillna(0)
-        for name in wanted
-    }
-    if "sum" in frames:
-        frames["sum"] = frames["sum"].sort_index(axis=1)
+def gof(
+    tables: Sequence[np.ndarray], known: Mapping[str, Feature], wanted: Sequence[str]
+) -> RowGoodnessOfFit:
+    """Compare the first table of codes with the others, which were simulated."""
+    frames = {name: pd.DataFrame(list(map(known[name], tables))).fillna(0) for name in wanted}
+    for name in {"sum", "agreement"} & set(frames):
+        frames[name] = frames[name].sort_index(axis=1)
     return RowGoodnessOfFit.of(frames, 1, wanted)
 
 
-def _features(fit: "RowFit") -> dict[str, Feature]:
-    problem, lattice = fit.problem, getattr(fit.model, "lattice", None)
-    (rows, size), possible = problem.codes.shape, problem.possible
-    items = list(map(str, getattr(fit.data, "columns", range(size))))
-    numeric = all(isinstance(value, int | float) for value in possible)
-    scores = np.append(possible if numeric else np.arange(len(possible)), 0).astype(float)
-    # Categories have no order, so each is a yes-or-no item of its own.
-    categorical = hasattr(fit.model, "categories")
-    table = np.eye(len(scores))[:, :-1] if categorical else scores[:, None]
-    labels = [f"{item}.{value}" for item in items for value in possible] if categorical else items
-    first, second = np.triu_indices(min(size, MOST_ITEMS), 1)
-    pairs = pd.Index([f"{items[i]}.{items[j]}" for i, j in zip(first, second, strict=True)])
+class Items:
+    """The features of tables with these items. `scores` has a row of numbers for each code.
 
-    def mean(codes: np.ndarray) -> np.ndarray:
-        return table[codes].sum(0) / np.maximum((codes >= 0).sum(0), 1)[:, None]
+    An answer that is a number has one score. A category has one for each of the `suffixes`.
+    """
 
-    def correlations(codes: np.ndarray) -> pd.Series:
+    def __init__(
+        self, labels: Iterable[object], scores: np.ndarray, suffixes: Sequence[str] = ("",)
+    ) -> None:
+        self._labels, self._suffixes = list(map(str, labels)), suffixes
+        self._scores = np.pad(1.0 * scores.reshape(-1, len(suffixes)), ((0, 1), (0, 0)))
+
+    def features(self, rows: int) -> dict[str, Feature]:
+        """Those that so many rows can show."""
+        if rows == 1:
+            return {}
+        found: dict[str, Feature] = {"means": self.means}
+        if len(self._labels) <= MOST_ITEMS:
+            found["correlations"] = self.correlations
+        if len(self._suffixes) == 1:
+            return found | {"sum": self.sums}
+        return found | {"agreement": self.agreement}
+
+    def _means(self, codes: np.ndarray) -> np.ndarray:
+        return self._scores[codes].sum(0) / np.maximum((codes >= 0).sum(0), 1)[:, None]
+
+    def means(self, codes: np.ndarray) -> pd.Series:
+        names = [item + suffix for item in self._labels for suffix in self._suffixes]
+        return pd.Series(self._means(codes).ravel(), names)
+
+    @cached_property
+    def _pairs(self) -> pd.Index:
+        return pd.Index([f"{first}.{second}" for first, second in combinations(self._labels, 2)])
+
+    def correlations(self, codes: np.ndarray) -> pd.Series:
         given = (codes >= 0).astype(float)
-        centred = (table[codes] - mean(codes)) * given[..., None]
+        centred = (self._scores[codes] - self._means(codes)) * given[..., None]
         cov = np.tensordot(centred, centred, ((0, 2), (0, 2))) / np.maximum(given.T @ given, 1)
         spread = np.sqrt(np.maximum(np.diag(cov), 1e-20))
-        return pd.Series((cov / np.outer(spread, spread))[first, second], pairs)
+        return pd.Series(
+            (cov / np.outer(spread, spread))[np.triu_indices(len(cov), 1)], self._pairs
+        )
 
-    def by_distance(codes: np.ndarray) -> pd.Series:
-        assert lattice is not None
-        centred = (table[codes] - table[codes][codes >= 0].mean(0)) * (codes >= 0)[..., None]
-        centred, found = centred.reshape(rows, *lattice, -1), {}
+    def by_distance(self, lattice: tuple[int, ...], codes: np.ndarray) -> pd.Series:
+        """The correlation of sites that lie 1, 2, ... apart along an axis."""
+        scores = self._scores[codes]
+        centred = (scores - scores[codes >= 0].mean(0)) * (codes >= 0)[..., None]
+        centred, found = centred.reshape(len(codes), *lattice, -1), {}
         for distance in range(1, min(max(lattice) // 2, 12) + 1):
             lines = [
                 centred.swapaxes(0, k + 1) for k, side in enumerate(lattice) if side > distance
@@ -100,23 +107,12 @@ def _features(fit: "RowFit") -> dict[str, Feature]:
             found[distance] = product / max((centred**2).mean(), 1e-20)
         return pd.Series(found)
 
-    def model(codes: np.ndarray) -> pd.Series:
-        whole = np.empty_like(codes)
-        whole[:, problem.design.in_order(np.arange(size)[None])[0]] = codes
-        return pd.Series(problem.design.mean(whole), problem.statistic_names)
+    def sums(self, codes: np.ndarray) -> pd.Series:
+        """The rows by the sum of their answers."""
+        sums = self._scores[codes, 0].sum(1)
+        whole = (sums == sums.round()).all()
+        return pd.Series(sums.astype(int) if whole else sums.round(9)).value_counts()
 
-    found: dict[str, Feature] = {}
-    if rows > 1:
-        found["means"] = lambda codes: pd.Series(mean(codes).ravel(), labels)
-    if lattice is not None or (rows > 1 and size <= MOST_ITEMS):
-        found["correlations"] = correlations if lattice is None else by_distance
-    if rows > 1 and numeric:
-        found["sum"] = lambda codes: pd.Series(_whole(scores[codes].sum(1))).value_counts()
-    # With a coupling for each pair, the statistics are those means and correlations again.
-    if rows == 1 or getattr(fit.model, "shared", True):
-        found["model"] = model
-    return found
-
-
-def _whole(values: np.ndarray) -> np.ndarray:
-    return values.astype(int) if (values == values.round()).all() else values.round(9)
+    def agreement(self, codes: np.ndarray) -> pd.Series:
+        """The rows by how many of their items have the row's commonest category."""
+        return pd.Series(self._scores[codes].sum(1).max(1).astype(int)).value_counts()

@@ -1,13 +1,14 @@
 """The results of Ising and Potts models, as networks of items."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.spins.estimate import Watch, estimate
+from jaxmle.analysis.spins.estimate import Watch, maximum
+from jaxmle.analysis.spins.gof import Feature, Items
 from jaxmle.analysis.spins.results import RowFit
 from jaxmle.core.errors import InputError
 from jaxmle.estimation.local import Estimate
@@ -56,11 +57,6 @@ class PairwiseFit(RowFit):
 
     model: PairwiseModel
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if isinstance(self.model, Potts):  # or a resample that lacks a category is another model
-            object.__setattr__(self, "model", replace(self.model, categories=self.problem.possible))
-
     @cached_property
     def _pairs(self) -> np.ndarray:
         return self.model.pairs(self.data.columns)
@@ -78,15 +74,13 @@ class PairwiseFit(RowFit):
         return pd.DataFrame(matrix, items, items)
 
     @property
-    def fields(self) -> Any:
-        """The field of each item: a Series, or for a Potts model a column for each category."""
-        items, others = self.data.columns, len(self.problem.possible) - 1
-        fields = np.zeros((len(items), 1 + others))
+    def _fields(self) -> np.ndarray:
+        """A row for each item, and a column for each answer. The first answer has 0."""
+        others = len(self.problem.possible) - 1
+        fields = np.zeros((self.data.shape[1], 1 + others))
         if self.model.field:
             fields[:, 1:] = self.coef[~self._coupled].to_numpy().reshape(-1, others)
-        if isinstance(self.model, Potts):
-            return pd.DataFrame(fields, items, list(self.problem.possible))
-        return pd.Series(fields[:, 1], items, name="field")
+        return fields
 
     @property
     def path(self) -> PenaltyPath:
@@ -110,6 +104,16 @@ class PairwiseFit(RowFit):
             raise InputError("this model has one coupling for all pairs, so no network to show")
         return plot_network(self.couplings, least, seed)
 
+    def _features(self) -> dict[str, Feature]:
+        found = super()._features()
+        statistics = found.pop("model")
+        if self.model.lattice is not None:
+            found["correlations"] = partial(self._items.by_distance, self.model.lattice)
+        # With a coupling for each pair, the statistics are the means and correlations again.
+        if self.model.shared or len(self.problem.codes) == 1:
+            found["model"] = statistics
+        return found
+
     def _notes(self) -> list[str]:
         constant = self.data.columns[self.data.nunique() == 1]
         if self.model.shared or not self.model.field or not len(constant):
@@ -120,8 +124,40 @@ class PairwiseFit(RowFit):
         ]
 
 
+class PottsFit(PairwiseFit):
+    """A fitted Potts model."""
+
+    model: Potts
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Otherwise a resample that lacks a category would be fitted by another model.
+        object.__setattr__(self, "model", replace(self.model, categories=self.problem.possible))
+
+    @property
+    def fields(self) -> pd.DataFrame:
+        """The field of each item for each category."""
+        return pd.DataFrame(self._fields, self.data.columns, list(self.problem.possible))
+
+    @cached_property
+    def _items(self) -> Items:
+        # Categories have no order, so each is a yes-or-no item of its own.
+        suffixes = [f".{category}" for category in self.problem.possible]
+        return Items(self.data.columns, np.eye(len(suffixes)), suffixes)
+
+    def _extra_features(self) -> dict[str, Feature]:
+        categories = np.array(self.problem.possible)
+        numeric = categories.dtype.kind in "iuf" and len(self.problem.codes) > 1
+        return {"sum": Items(self.data.columns, categories).sums} if numeric else {}
+
+
 class IsingFit(PairwiseFit):
     """A fitted Ising model, in the `coding` of its data."""
+
+    @property
+    def fields(self) -> pd.Series:
+        """The field of each item."""
+        return pd.Series(self._fields[:, 1], self.data.columns, name="field")
 
     @property
     def coding(self) -> str:
@@ -140,7 +176,7 @@ class IsingFit(PairwiseFit):
         problem = self.model.bind(data)
         if self.status == "boundary" and not self.steps and not self.outcome.penalised:
             # Infinities may cancel in the other coding, which only a fit can tell.
-            return IsingFit(self.model, data, problem, estimate(problem, True, 0, 1, None, Watch()))
+            return IsingFit(self.model, data, problem, maximum(problem, True, 0, 1, None, Watch()))
         # The couplings of a constant item count as zero. Any other that is infinite carries over.
         runaway, idle = self.outcome.runaway, ~self.problem.design.origin(self.problem.codes).free
         with np.errstate(invalid="ignore"):

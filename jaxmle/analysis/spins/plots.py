@@ -1,8 +1,5 @@
 """The pictures of a fit to rows of answers."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
@@ -12,32 +9,19 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxmle.analysis import plots
-from jaxmle.analysis.plots import BAND, OBSERVED, SIMULATED, _plain
-
-if TYPE_CHECKING:
-    from jaxmle.analysis.gof import GoodnessOfFit
+from jaxmle.analysis.plots import BAND, OBSERVED, SIMULATED, distribution, panels_of, plain_text
 
 POSITIVE, NEGATIVE = SIMULATED, OBSERVED
 
 
-def plot_gof(gof: "GoodnessOfFit", titles: Mapping[str, str]) -> Figure:
-    """A panel for each table."""
-    figure, panels = plots._panels(len(gof), 4.0, 3.3)
-    for axes, (feature, table) in zip(panels, gof.items(), strict=True):
-        axes.set_title(titles[feature], fontsize=11)
-        axes.spines[["top", "right"]].set_visible(False)
-        if feature == "model":
-            plots._standardised(axes, table, gof.simulated[feature].to_numpy().std(0))
-        elif pd.api.types.is_numeric_dtype(table.index):
-            plots._distribution(axes, table)
-            axes.set(
-                xlabel="sum" if feature == "sum" else "distance", ylabel="rows" * (feature == "sum")
-            )
-        else:
-            _against(axes, table)
-    plots.gof_legend(figure, len(panels))
-    return figure
+def row_panel(axes: Axes, feature: str, table: pd.DataFrame) -> None:
+    """One feature of a table of answers."""
+    if not pd.api.types.is_numeric_dtype(table.index):
+        _against(axes, table)
+        return
+    distribution(axes, table)
+    xlabel = {"correlations": "distance", "sum": "sum", "agreement": "items"}[feature]
+    axes.set(xlabel=xlabel, ylabel="rows" * (feature != "correlations"))
 
 
 def _against(axes: Axes, table: pd.DataFrame) -> None:
@@ -79,7 +63,7 @@ def plot_network(couplings: pd.DataFrame, least: float, seed: int) -> Figure:
         axes.text(
             x,
             y,
-            _plain(item),
+            plain_text(item),
             ha="center",
             va="center",
             bbox=box,
@@ -103,7 +87,7 @@ def plot_network(couplings: pd.DataFrame, least: float, seed: int) -> Figure:
 
 def plot_path(table: pd.DataFrame, couplings: pd.DataFrame) -> Figure:
     """Two panels, with the chosen strength marked in both."""
-    figure, (left, right) = plots._panels(2, 4.4, 3.3)
+    figure, (left, right) = panels_of(2, 4.4, 3.3)
     criterion = table.iloc[:, -1]
     left.plot(
         couplings.index,

@@ -1,6 +1,5 @@
 """The results of models whose data are rows of answers."""
 
-import math
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,26 +8,45 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_seed, positive
-from jaxmle.analysis.loglik import PRECISION, LikelihoodRatio, LogLikelihood
+from jaxmle.analysis.arguments import checked_count, checked_seed
+from jaxmle.analysis.gof import chosen_features
+from jaxmle.analysis.loglik import Effort, LogLikelihood
 from jaxmle.analysis.results import Fit
-from jaxmle.analysis.spins.estimate import SPLIT, Watch, is_exact, searcher
+from jaxmle.analysis.spins.estimate import SPLIT, Watch, searcher
+from jaxmle.analysis.spins.gof import Feature, Items, RowGoodnessOfFit, gof
+from jaxmle.analysis.spins.simulation import draw
 from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.errors import DegenerateError, InputError
 from jaxmle.core.rows import RowProblem
 from jaxmle.estimation.paths import log_likelihood_gain
-from jaxmle.estimation.summed import Summed
+from jaxmle.estimation.summed import Summed, within_reach
 from jaxmle.sampling.lanes import SplitError
 
 if TYPE_CHECKING:
     from jaxmle.analysis.diagnostics import Diagnostics
-    from jaxmle.analysis.spins.gof import RowGoodnessOfFit
 
 LEAST_BUDGET = 1e8
 """The updates of single sites that the default precision of a log-likelihood may take."""
 
 
-class RowFit(Fit):
+class SpinFit(Fit):
+    """A fit whose data are an array or a table, not a network."""
+
+    @property
+    def event(self) -> list[Any]:
+        return [self.problem.target, self.data]
+
+    @property
+    def is_testable(self) -> bool:
+        return not self.outcome.penalised
+
+    def _network(self, feature: str) -> None:
+        raise InputError(
+            f"{feature} is for networks, not for {self.model!r}. To check this fit, call its `gof`."
+        )
+
+
+class RowFit(SpinFit):
     """A fit to independent rows. `simulate(n)` draws n rows."""
 
     problem: RowProblem
@@ -42,6 +60,10 @@ class RowFit(Fit):
     def ridge(self) -> float:
         """The strength of the ridge, as given or as chosen."""
         return (self.outcome.details or {}).get("ridge", self.problem.penalty.ridge)
+
+    @property
+    def has_own_penalty(self) -> bool:
+        return self.outcome.penalised and not self.outcome.details
 
     def _errors(self, of_theta: Any, name: str) -> pd.Series:
         # Only the diagonal is read, since the matrix may take a gigabyte.
@@ -81,50 +103,58 @@ class RowFit(Fit):
         return count - float(shrunk) if self.ridge else count
 
     @property
-    def bic(self) -> float:
-        """Schwarz's criterion, df log N − 2 loglik, for N rows, or N sites if there is one row."""
+    def sample_size(self) -> float:
+        """The N of BIC: the number of rows, or of sites if there is one row."""
         rows, sites = self.problem.codes.shape
-        return self.df * math.log(rows if rows > 1 else sites) - 2 * self.loglik
+        return rows if rows > 1 else sites
 
-    def log_likelihood(self, precision: float | None = None, *, seed: int = 0) -> LogLikelihood:
-        """The log-likelihood without any penalty, and its Monte Carlo error.
-
-        By default it aims at an error of 0.025, but settles for more rather than take much longer
-        than the fit. With `precision`, it samples until the error is that small.
-        """
+    def _sampled_likelihood(self, precision: float | None, seed: int) -> LogLikelihood:
         problem, theta = self.problem, self.outcome.estimate.theta
         design, codes = problem.design, problem.codes
-        budget = (
-            max(LEAST_BUDGET, self.steps) / 2 / codes.shape[1] if precision is None else math.inf
-        )
-        precision = PRECISION if precision is None else positive("precision", precision)
-        if self.outcome.loglik is not None:
-            return LogLikelihood(self.outcome.loglik)
-        if is_exact(problem, "auto"):
+        if within_reach(design, codes):
             return LogLikelihood(float(len(codes) * Summed(design, codes).value(theta)))
+        effort = Effort.of(precision, max(LEAST_BUDGET, self.steps) / 2 / codes.shape[1])
         origin = design.origin(codes)
         try:
             with jax.enable_x64(True):
-                search = searcher(problem, checked_seed(seed), Watch())(codes, origin)
-                gain = log_likelihood_gain(search, theta, precision, budget)
+                search = searcher(problem, seed, Watch())(codes, origin)
+                gain = log_likelihood_gain(search, theta, *effort)
         except SplitError:
             raise DegenerateError(SPLIT) from None
         return LogLikelihood(float(origin.log_likelihood(codes) + gain.value), gain.stderr)
 
-    def likelihood_ratio(self, smaller: Fit) -> LikelihoodRatio:
-        """Test this fit against one to the same data that has only some of its terms."""
-        if self.outcome.penalised or smaller.outcome.penalised:
-            raise InputError("the test does not hold under a penalty. Compare the fits by BIC.")
-        return super().likelihood_ratio(smaller)
-
-    def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> "RowGoodnessOfFit":
+    def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> RowGoodnessOfFit:
         """Compare the data with `n` simulated data sets that lack the same answers.
 
-        The features are "means", "correlations", "sum" and "model", where they apply.
+        The features are "means", "correlations", "sum", "agreement" and "model", where they apply.
         """
-        from jaxmle.analysis.spins.gof import gof
+        known, extra = self._features(), self._extra_features()
+        wanted = list(known) if features is None else chosen_features([*known, *extra], features)
+        problem, theta, n = self.problem, self.outcome.estimate.theta, checked_count(n)
+        drawn = draw(problem, theta, n * len(problem.codes), checked_seed(seed), Watch())
+        drawn = np.where(problem.codes < 0, -1, drawn.reshape(n, *problem.codes.shape))
+        return gof(
+            [problem.design.in_order(x) for x in (problem.codes, *drawn)], known | extra, wanted
+        )
 
-        return gof(self, n, seed, features)
+    @cached_property
+    def _items(self) -> Items:
+        labelled = isinstance(self.data, pd.DataFrame)
+        labels = self.data.columns if labelled else range(self.problem.codes.shape[1])
+        return Items(labels, np.array(self.problem.possible))
+
+    def _features(self) -> dict[str, Feature]:
+        design, (rows, size) = self.problem.design, self.problem.codes.shape
+        item_of = np.argsort(design.in_order(np.arange(size)[None])[0])
+
+        def statistics(codes: np.ndarray) -> pd.Series:
+            return pd.Series(design.mean(codes[:, item_of]), self.problem.statistic_names)
+
+        return self._items.features(rows) | {"model": statistics}
+
+    def _extra_features(self) -> dict[str, Feature]:
+        """Those that are worked out only if they are asked for."""
+        return {}
 
     def diagnostics(self) -> "Diagnostics":
         """Traces, effective sample sizes and R-hat, for a fit by a few long chains."""

@@ -6,17 +6,16 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_count, checked_seed
+from jaxmle.analysis.simulation import Request
 from jaxmle.analysis.spins.estimate import SPLIT, Watch
 from jaxmle.core.errors import DegenerateError
-from jaxmle.core.family import Model
 from jaxmle.core.rows import RowProblem
 from jaxmle.sampling.lanes import MOST_CORRELATION, Lanes, SplitError
 
 
 def draw(problem: RowProblem, theta: np.ndarray, n: int, seed: int, watch: Watch) -> np.ndarray:
     """The codes of n rows: independent ones if the states can be listed, else nearly so."""
-    design, random = problem.design, np.random.default_rng(checked_seed(seed))
+    design, random = problem.design, np.random.default_rng(seed)
     if (states := design.enumeration()) is not None:
         logs = states.products(theta)
         weights = np.exp(logs - logs.max())
@@ -36,11 +35,9 @@ def draw(problem: RowProblem, theta: np.ndarray, n: int, seed: int, watch: Watch
     return np.concatenate(parts)[:n]
 
 
-def simulated(
-    model: Model, problem: RowProblem, theta: Any, n: int, seed: int, output: str, deadline: float
-) -> Any:
-    """See `jaxmle.simulate`."""
-    codes = draw(problem, np.asarray(theta, float), checked_count(n), seed, Watch(deadline))
-    if output == "statistics":
+def simulated(model: Any, problem: RowProblem, request: Request) -> Any:
+    """The simulator of rows."""
+    codes = draw(problem, request.theta, request.n, request.seed, Watch(request.deadline))
+    if request.statistics:
         return pd.DataFrame(problem.design.statistics(codes), columns=problem.statistic_names)
-    return model.decode(problem.data, problem.design.in_order(codes))  # type: ignore[arg-type]
+    return model.decode(problem.data, problem.design.in_order(codes))

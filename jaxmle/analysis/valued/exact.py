@@ -12,9 +12,9 @@ from jaxmle.analysis.exact import named
 from jaxmle.core.errors import DegenerateError
 from jaxmle.estimation import hull
 from jaxmle.estimation.exact import VANISHED, DependentError, Supremum
-from jaxmle.estimation.exact_likelihoods import Logit, _difference, gram
+from jaxmle.estimation.exact_likelihoods import Logit, difference, gram
 from jaxmle.estimation.exact_tables import Tabled
-from jaxmle.networks.dyad_tables import _matrix
+from jaxmle.networks.dyad_tables import as_matrix
 from jaxmle.networks.valued.engines import Power, Separable
 from jaxmle.networks.valued.family import ValuedFamily
 from jaxmle.networks.valued.hurdle import LogWeights
@@ -94,7 +94,7 @@ def _maximum(likelihood: Any, model: Submodel) -> Supremum:
 
 def _regression(family: ValuedFamily, table: Design, model: Submodel) -> Logit:
     """Poisson or binomial regression."""
-    rows = _matrix(table.columns, table.values, len(model.offsets))
+    rows = as_matrix(table.columns, table.values, len(model.offsets))
     totals = np.bincount(table.group, table.weights, len(table.dyads))
     trials = min(family.reference.bounds[1], MANY)
     shift = -math.log(MANY) * (trials == MANY)
@@ -110,8 +110,8 @@ def _tabled(family: ValuedFamily, table: Design, model: Submodel, values: np.nda
     counts += np.outer(table.dyads - counts.sum(1), values == 0)
     cells = table.values[:, None] * shape[table.columns].swapaxes(1, 2)
     means = (counts / table.dyads[:, None])[:, None] @ cells
-    cells = _difference(cells, means).reshape(counts.size, -1)
-    rows = _matrix(np.repeat(table.columns, len(values), axis=0), cells, len(model.offsets))
+    cells = difference(cells, means).reshape(counts.size, -1)
+    rows = as_matrix(np.repeat(table.columns, len(values), axis=0), cells, len(model.offsets))
     base = np.tile(log_weight, groups) + rows @ model.offsets
     group = np.repeat(np.arange(groups), len(values))
     constant = counts.sum(0) @ log_weight
@@ -125,7 +125,7 @@ def _normal(family: ValuedFamily, table: Design, model: Submodel) -> Supremum | 
     spread = np.repeat(squares, [term.size for term in family.terms]) @ model.basis != 0
     if spread.sum() > 1 or (model.offsets.any() and not logs):
         return None
-    rows = _matrix(table.columns, table.values, len(model.offsets))
+    rows = as_matrix(table.columns, table.values, len(model.offsets))
     basis = model.basis[:, ~spread]
     basis = basis if isinstance(rows, np.ndarray) else type(rows)(basis)
     centred, rows = y - rows @ model.offsets, rows @ basis

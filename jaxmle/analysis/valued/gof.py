@@ -1,43 +1,40 @@
 """Goodness of fit for weighted networks: their weights and strengths, and then their ties."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.diagnostics import by_parameter, matched_statistics
+from jaxmle.analysis.arguments import checked_count, checked_seed
 from jaxmle.analysis.gof import GoodnessOfFit, binary_counts, binary_features, chosen_features
-from jaxmle.analysis.results import Fit
-from jaxmle.analysis.valued.simulation import drawn
+from jaxmle.analysis.simulation import Request
 from jaxmle.networks.network import Network
 
 MOST_BINS = 14
 
 
-def gof(fit: Fit, n: int, seed: int, features: Sequence[str] | str | None) -> GoodnessOfFit:
-    """Compare n networks drawn from a fit with its data."""
-    network, model, family = fit.data, fit.model, fit.problem.family
+def gof(
+    fit: Any,
+    drawn: Callable[[Request], tuple[pd.DataFrame, list[Network]]],
+    n: int,
+    seed: int,
+    features: Sequence[str] | str | None,
+) -> GoodnessOfFit:
+    """Compare the data with simulated networks. `drawn` gives the model's table, and those."""
+    network = fit.data
     sides = {"istrength": [1], "ostrength": [0]} if network.directed else {"strength": [0, 1]}
-    complete = str(model.reference) == "StdNormal"  # type: ignore[attr-defined]
-    of_ties = ["model"] if complete else binary_features(network)
+    of_ties = ["model"] if str(fit.model.reference) == "StdNormal" else binary_features(network)
     wanted = chosen_features(["weight", *sides, *of_ties], features)
 
-    theta = fit.outcome.estimate.theta
-    statistics, simulated = drawn(model, fit.problem, theta, n, seed)  # type: ignore[arg-type]
+    request = Request(fit.outcome.estimate.theta, checked_count(n), checked_seed(seed))
+    own, simulated = drawn(request)
     networks = [network, *simulated]
-    counts = binary_counts(network._binary(), [each.ties for each in networks], wanted)
+    counts = binary_counts(network, [each.ties for each in networks], wanted)
     counts["weight"] = _binned([each.weights for each in networks])
     for name, ends in sides.items():
         counts[name] = _binned([_strengths(each, ends) for each in networks])
-
-    rows = np.vstack([matched_statistics(fit.problem), statistics])
-    own = pd.DataFrame(by_parameter(fit, rows), columns=fit.problem.parameter_names)
-    if (weights := getattr(family, "weights", None)) is not None:
-        # Their parameters are divided by σ², which would hide what the statistics are.
-        size = len(weights.empty)
-        sums = pd.DataFrame(rows[:, -size:], columns=fit.problem.statistic_names[-size:])
-        own = own.iloc[:, : -weights.parameters].join(sums)
     return GoodnessOfFit.of(counts | {"model": own}, 1, wanted)
 
 
@@ -65,7 +62,7 @@ def _binned(samples: Sequence[np.ndarray]) -> pd.DataFrame:
     )
     inner = [
         f"{a:g}" if whole and b == a + 1 else f"{a:g} to {b - (whole and b <= 1e3):g}"
-        for a, b in zip(edges, edges[1:], strict=False)  # noqa: RUF007
+        for a, b in pairwise(edges)
     ]
     frame = pd.DataFrame(rows, columns=[f"below {edges[0]:g}", *inner, f"from {edges[-1]:g}"])
     return frame.iloc[:, int(not rows[:, 0].any()) :]

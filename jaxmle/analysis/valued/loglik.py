@@ -1,20 +1,16 @@
 """The log-likelihood of a sampled valued model: a path from an exact fit of some of its terms."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
 
-from jaxmle.analysis import loglik
-from jaxmle.analysis.arguments import positive
-from jaxmle.analysis.ensemble import natural
-from jaxmle.analysis.loglik import LEAST_BUDGET, PRECISION, LogLikelihood
+from jaxmle.analysis.exact import natural
+from jaxmle.analysis.loglik import LogLikelihood, path, usual_effort
 from jaxmle.analysis.results import Fit
 from jaxmle.analysis.valued.exact import Submodel, solved
-from jaxmle.analysis.valued.simulation import unleashed
 from jaxmle.core.errors import EstimationError, InputError
 from jaxmle.networks.valued.engines import Power, Separable
 from jaxmle.networks.valued.hurdle import LogWeights
@@ -22,15 +18,13 @@ from jaxmle.networks.valued.hurdle import LogWeights
 
 def log_likelihood(fit: Fit, precision: float | None, seed: int) -> LogLikelihood:
     """See `Fit.log_likelihood`."""
-    budget = max(LEAST_BUDGET, 3 * fit.steps) if precision is None else math.inf
-    precision = PRECISION if precision is None else positive("precision", precision)
-    if fit.outcome.loglik is not None:
-        return LogLikelihood(fit.outcome.loglik)
-    family = unleashed(fit.problem.family)
+    family = cast(Any, fit.problem.family).unleashed()
     with jax.enable_x64(True):
         origin, value = _origin(family, fit.problem.statistic_names)
     eta, free = natural(family, fit.outcome.estimate.theta)[0], replace(fit.problem, family=family)
-    ratio = loglik.path(replace(fit, problem=free), family, origin, eta, precision, budget, seed)
+    ratio = path(
+        replace(fit, problem=free), family, origin, eta, usual_effort(fit, precision), seed
+    )
     return LogLikelihood(value - ratio.value, ratio.stderr)
 
 

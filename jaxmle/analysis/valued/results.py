@@ -2,20 +2,26 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import jax
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.diagnostics import Diagnostics, by_parameter, matched_statistics
+from jaxmle.analysis.gof import GoodnessOfFit
+from jaxmle.analysis.loglik import LogLikelihood, total
 from jaxmle.analysis.results import Fit, Outcome
+from jaxmle.analysis.simulation import Request
+from jaxmle.analysis.valued import hurdle, simulation
+from jaxmle.analysis.valued.fitting import exactly
+from jaxmle.analysis.valued.gof import gof
+from jaxmle.analysis.valued.loglik import log_likelihood
 from jaxmle.core.errors import InputError
 from jaxmle.estimation.local import Estimate
-
-if TYPE_CHECKING:
-    from jaxmle.analysis.diagnostics import Diagnostics
-    from jaxmle.analysis.gof import GoodnessOfFit
-    from jaxmle.analysis.loglik import LogLikelihood
+from jaxmle.networks.ergm import ERGM
+from jaxmle.networks.network import Network
+from jaxmle.networks.valued.model import HurdleProblem
 
 
 class ValuedFit(Fit):
@@ -28,21 +34,29 @@ class ValuedFit(Fit):
     (0.6931, -4.326)
     """
 
-    def log_likelihood(self, precision: float | None = None, *, seed: int = 0) -> "LogLikelihood":
-        from jaxmle.analysis.valued.loglik import log_likelihood
+    model: ERGM
 
+    def _sampled_likelihood(self, precision: float | None, seed: int) -> LogLikelihood:
         return log_likelihood(self, precision, seed)
 
     @property
-    def bic(self) -> float:
-        """Schwarz's criterion, df log N − 2 loglik, for N dyads."""
-        return self.df * math.log(self.data.dyads) - 2 * self.loglik
+    def sample_size(self) -> float:
+        """The N of BIC: the number of dyads."""
+        return self.data.dyads
 
-    def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> "GoodnessOfFit":
+    @property
+    def event(self) -> list[Any]:
+        return [*super().event, str(self.model.reference), self.data.weights]
+
+    def gof(self, n: int = 100, *, seed: int = 0, features: Any = None) -> GoodnessOfFit:
         """Compare the weights, the nodes' strengths and the ties with `n` simulated networks."""
-        from jaxmle.analysis.valued.gof import gof
+        return gof(self, self._drawn, n, seed, features)
 
-        return gof(self, n, seed, features)
+    def _drawn(self, request: Request) -> tuple[pd.DataFrame, list[Network]]:
+        """The model's statistics of the data and then of each draw; and the draws."""
+        statistics, networks = simulation.drawn(self.problem, request)
+        rows = by_parameter(self, np.vstack([matched_statistics(self.problem), statistics]))
+        return pd.DataFrame(rows, columns=self.problem.parameter_names), networks
 
     def _binary_only(self, feature: str) -> NoReturn:
         raise InputError(
@@ -63,12 +77,11 @@ class ValuedFit(Fit):
 class HurdleFit(ValuedFit):
     """The fit of a hurdle model. Its odds, effects and probabilities are those of its ties."""
 
+    problem: HurdleProblem
+
     @cached_property
     def _parts(self) -> list[Fit]:
-        from jaxmle.analysis.valued.fitting import exactly, parts
-
-        model: Any = self.model
-        problems, whole, outcomes = parts(model, self.problem), self.outcome, []
+        problems, whole, outcomes = (self.problem.presence, self.problem.weights), self.outcome, []
         own, seen = problems[0].family.parameters, len(problems[0].statistic_names)
         shares = (slice(own), slice(seen)), (slice(own, None), slice(seen, None))
         for problem, (share, columns) in zip(problems, shares, strict=True):
@@ -84,8 +97,8 @@ class HurdleFit(ValuedFit):
             )
         first, second = (outcome for outcome in outcomes if isinstance(outcome, Outcome))
         return [
-            Fit(model.presence, problems[0].data, problems[0], first),
-            ValuedFit(model, self.data, problems[1], second),
+            Fit(self.model.presence, problems[0].data, problems[0], first),
+            ValuedFit(self.model, self.data, problems[1], second),
         ]
 
     @property
@@ -93,18 +106,24 @@ class HurdleFit(ValuedFit):
         """The fit of the binary part alone."""
         return self._parts[0]
 
-    def log_likelihood(self, precision: float | None = None, *, seed: int = 0) -> "LogLikelihood":
+    def _sampled_likelihood(self, precision: float | None, seed: int) -> LogLikelihood:
         """That of the ties, plus the log-density of their weights."""
         each = precision and precision / math.sqrt(2)
-        first, second = (part.log_likelihood(each, seed=seed) for part in self._parts)
-        error = math.hypot(first.stderr, second.stderr)
-        return first._replace(value=first.value + second.value, stderr=error)
+        return total([part.log_likelihood(each, seed=seed) for part in self._parts])
 
-    def diagnostics(self) -> "Diagnostics":
+    def _drawn(self, request: Request) -> tuple[pd.DataFrame, list[Network]]:
+        statistics, networks = hurdle.drawn(self.problem, request)
+        rows = np.vstack([matched_statistics(self.problem), statistics])
+        ties, names = self.problem.presence.parameter_names, self.problem.weights.statistic_names
+        # The weights' parameters are divided by σ², which would hide what their statistics are.
+        rows = np.hstack([by_parameter(self, rows)[:, : len(ties)], rows[:, -len(names) :]])
+        return pd.DataFrame(rows, columns=ties + names), networks
+
+    def diagnostics(self) -> Diagnostics:
         """Traces, effective sample sizes and R-hat of the parts that were sampled."""
         sampled = [part for part in self._parts if part.outcome.trace is not None]
         found = [part.diagnostics() for part in sampled or self._parts]
-        return type(found[0])(
+        return Diagnostics(
             sum((each.names for each in found), ()),
             np.concatenate([each.trace for each in found], axis=-1),
             np.concatenate([each.observed for each in found]),

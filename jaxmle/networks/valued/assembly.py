@@ -17,7 +17,7 @@ from jaxmle.networks.samplers.births import Births, Classes
 from jaxmle.networks.terms.catalogue import Built, labelled
 from jaxmle.networks.valued.counts import KINDS, CountFamily
 from jaxmle.networks.valued.engines import Separable
-from jaxmle.networks.valued.family import ValuedFamily
+from jaxmle.networks.valued.family import LARGEST, ValuedFamily
 from jaxmle.networks.valued.growth import Rays
 from jaxmle.networks.valued.hurdle import LogWeights
 from jaxmle.networks.valued.reals import RealFamily
@@ -25,8 +25,6 @@ from jaxmle.networks.valued.references import LogNormal, Reference
 
 MOST_NODES = 4096
 """Where a chain holds a value for every dyad, which then takes 128 MB."""
-LARGEST = 2.0**50
-"""No simulated weight goes beyond this."""
 
 
 def assemble(
@@ -68,7 +66,7 @@ def assemble(
 
 def _every_dyad(network: Network, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pairs = np.indices((network.size,) * 2, np.int32).reshape(2, -1).T
-    pairs = pairs[network._possible(pairs) & (network.directed | (pairs[:, 0] < pairs[:, 1]))]
+    pairs = pairs[network.space.possible(pairs) & (network.directed | (pairs[:, 0] < pairs[:, 1]))]
     matrix = np.zeros((network.size,) * 2)
     matrix[tuple(network.ties.T)] = values
     return pairs, matrix[tuple(pairs.T)]
@@ -124,7 +122,7 @@ def _reals(network: Network, values: np.ndarray, names: list[str], shared: Any) 
 
 
 def _rays_within(network: Network) -> np.ndarray:
-    keys = network._keys
+    keys = network.space.keys
     answered = network.directed and np.isin(keys(network.ties[:, ::-1]), keys(network.ties)).any()
     return np.array([True, answered, False, False, False])
 

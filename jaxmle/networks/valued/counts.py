@@ -6,7 +6,8 @@ size for a tie; or a step up or down.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +21,13 @@ from jaxmle.networks.samplers.births import Births, Classes, Urn
 from jaxmle.networks.samplers.sampler import dyad_of
 from jaxmle.networks.terms.term import Change, evaluate
 from jaxmle.networks.valued.engines import LogFactorial, Move, Power, Separable
-from jaxmle.networks.valued.family import Proposal, ValuedFamily, ValuedState, listed_values
+from jaxmle.networks.valued.family import (
+    LARGEST,
+    Proposal,
+    ValuedFamily,
+    ValuedState,
+    listed_values,
+)
 from jaxmle.networks.valued.growth import falls
 from jaxmle.networks.valued.references import FACTORIAL, LINEAR
 from jaxmle.networks.valued.sizes import BINS, LOWEST, WIDTHS, Sizes, bin_of
@@ -58,6 +65,10 @@ class CountFamily(ValuedFamily):
 
     def escaped(self, state: ValuedState) -> Array:
         return super().escaped(state) | (state.ties > self.most_ties)
+
+    def unleashed(self) -> Self:
+        reach = np.float64(min(max(map(abs, self.reference.bounds)), LARGEST))
+        return replace(super().unleashed(), reach=reach, most_ties=np.int32(2**31 - 1))
 
     def start(self) -> ValuedState:
         room = self.layout.ties

@@ -26,6 +26,8 @@ from jaxmle.sampling.bits import uniform
 
 MOST_ROWS = 2**18
 """Of the moves that the starting point is fitted to."""
+LARGEST = 2.0**50
+"""No simulated weight goes beyond this."""
 
 
 class ValuedState(NamedTuple):
@@ -113,6 +115,10 @@ class ValuedFamily(LinkedFamily):
 
     def enlarged(self) -> Self:
         return replace(self, layout=self.layout.enlarged())
+
+    def unleashed(self) -> Self:
+        """The same family, with nothing to keep its chains near the data."""
+        return replace(self, leash=np.float64(LARGEST))
 
     def weighed(self, eta: Sequence[Array]) -> list[Growth]:
         """The growth of each term's part of the log-probability, and of the reference's."""

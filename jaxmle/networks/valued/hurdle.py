@@ -5,7 +5,7 @@ has no bearing on the binary coefficients.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +15,9 @@ from jax.scipy.linalg import block_diag
 from jaxmle.core.family import Conditionals, Family
 from jaxmle.networks.coefficients import Link
 from jaxmle.networks.valued.reals import RealFamily
+
+MOST_LOG = 700.0
+"""A float holds no weight whose logarithm is much larger."""
 
 
 class Spread(Link):
@@ -42,6 +45,9 @@ class LogWeights(RealFamily):
     @property
     def origin(self) -> Array:
         return jnp.asarray(self.guess, float)
+
+    def unleashed(self) -> Self:
+        return replace(self, leash=np.float64(MOST_LOG))
 
 
 class Hurdle(Family):

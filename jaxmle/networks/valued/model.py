@@ -1,7 +1,7 @@
 """Join an ERGM that has a reference to a weighted network."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,9 @@ def weighted(data: Any) -> Network:
         raise InputError("the network has no pair of nodes that could be tied")
     if len(network.unknown):
         raise InputError(
-            f"a valued model needs every weight, but those of {network._named(network.unknown)} "
-            "are unknown. Fill them in, or leave out their nodes."
+            "a valued model needs every weight, but those of "
+            f"{network.space.named(network.unknown)} are unknown. Fill them in, or leave out "
+            "their nodes."
         )
     return network if len(network.ties) else network.with_ties(network.ties, [])
 
@@ -69,7 +70,9 @@ def valued_problem(
         f"Valued ERGM ({named}), {kind}: {network.size:,} nodes, {len(network.ties):,} ties"
     )
     advice = _advice(built, family.growths, reference.bounds[1] == np.inf)
-    return Problem(family, names, statistics, description, offsets, data=network, advice=advice)
+    return Problem(
+        family, names, statistics, description, offsets, data=network, advice=advice, kind="valued"
+    )
 
 
 def _advice(built: Sequence[Built], growths: Sequence[Any], unbounded: bool) -> str:
@@ -95,16 +98,27 @@ def _advice(built: Sequence[Built], growths: Sequence[Any], unbounded: bool) -> 
     )
 
 
-def joined(presence: Problem, weights: Problem) -> Problem:
+@dataclass(frozen=True, kw_only=True)
+class HurdleProblem(Problem):
+    """A hurdle model's problem, with those of which ties there are and of their log weights."""
+
+    kind: str = "hurdle"
+    presence: Problem
+    weights: Problem
+
+
+def joined(presence: Problem, weights: Problem) -> HurdleProblem:
     """The problem of a hurdle model, from those of its parts."""
     assert isinstance(weights.family, LogWeights)
     moved = {len(presence.names) + k: value for k, value in weights.offsets.items()}
-    return replace(
-        weights,
+    return HurdleProblem(
         family=Hurdle(presence.family, weights.family),
         names=presence.names + weights.names,
         statistic_names=presence.statistic_names + weights.statistic_names,
         description=f"Log-normal hurdle {presence.description}",
         offsets={**presence.offsets, **moved},
+        data=weights.data,
         advice=presence.advice,
+        presence=presence,
+        weights=weights,
     )

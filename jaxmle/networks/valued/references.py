@@ -63,7 +63,7 @@ class Reference(eqx.Module):
             if wrong.any():
                 raise InputError(
                     f"the {name} reference has no weights {fault}, but the ties "
-                    f"{network._named(network.ties[wrong])} do: the first is "
+                    f"{network.space.named(network.ties[wrong])} do: the first is "
                     f"{weights[wrong][0]:g}. {advice}"
                 )
         if not lowest <= 0 <= highest and len(weights) < network.dyads:

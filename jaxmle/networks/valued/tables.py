@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.xla import padded
-from jaxmle.networks.dyad_tables import MOST_ENTRIES, _Ignored, _weights
+from jaxmle.networks.dyad_tables import MOST_ENTRIES, Ignored, dyad_weights
 from jaxmle.networks.samplers.births import Classes
 from jaxmle.networks.valued.counts import CountFamily
 from jaxmle.networks.valued.engines import Separable
@@ -33,7 +33,7 @@ class Design(NamedTuple):
 def design(family: ValuedFamily, chosen: np.ndarray) -> Design | None:
     """The table of some separable terms, given by a mask, or None if it is too large."""
     terms: list[Any] = [
-        term.weights if kept and isinstance(term, Separable) else _Ignored(term.size)
+        term.weights if kept and isinstance(term, Separable) else Ignored(term.size)
         for term, kept in zip(family.terms, chosen, strict=True)
     ]
     ties, weights = (np.asarray(x)[: family.tie_count] for x in (family.ties, family.values))
@@ -59,7 +59,7 @@ def design(family: ValuedFamily, chosen: np.ndarray) -> Design | None:
         ends = of_node[ties] if directed else np.sort(of_node[ties])
         group = (np.cumsum(used) - 1)[ends @ [count, 1]]
         pairs, dyads = (pairs if directed else np.sort(pairs))[used], dyads[used]
-    found = _weights(tuple(terms), (), padded(pairs.astype(np.int32), least=1024))[1:]
+    found = dyad_weights(tuple(terms), (), padded(pairs.astype(np.int32), least=1024))[1:]
     columns, values = (np.asarray(array)[: len(pairs)] for array in found)
     if values.size > MOST_ENTRIES:
         return None
