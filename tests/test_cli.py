@@ -338,12 +338,24 @@ def test_terms():
     assert "nonzero" in [row["term"] for row in strict(printed("--valued --json", "terms"))]
 
 
-def test_help_does_not_import_jax():
-    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "fit", "--help"]
+def imported_by(*arguments: str) -> set[str]:
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
+def test_help_does_not_import_jax():
+    imported = imported_by("fit", "--help")
     assert "typer" in imported
     assert not imported & {"jax", "numpy", "pandas"}
+
+
+@pytest.mark.slow
+def test_a_plain_fit_imports_no_library_that_it_does_not_use():
+    imported = imported_by("fit", *shlex.split(KARATE))
+    assert {"jax", "pandas"} <= imported
+    assert not imported & {"matplotlib", "networkx", "openpyxl", "optax", "jaxmle.spins"}
+    assert not imported & {"scipy.optimize", "scipy.sparse", "scipy.special", "scipy.stats"}
 
 
 COUNTING = """

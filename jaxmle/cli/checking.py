@@ -42,7 +42,7 @@ def gof(
         record = {name: table.to_dict("index") for name, table in result.items()}
         if plot:
             save_picture(result.plot(), plot)
-        out.write(list(result._tables()), frame, record)
+        out.write(list(result.tables()), frame, record)
 
 
 def compare(
@@ -61,7 +61,7 @@ def compare(
     """
     import pandas as pd
 
-    from jaxmle.analysis.loglik import nested
+    from jaxmle.analysis.comparison import nested
 
     with plain_messages(out.as_json):
         out.check(paths)

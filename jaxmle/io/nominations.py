@@ -61,7 +61,7 @@ def header_and_rows(
         return True, rows
     raise InputError(
         f"{table.name}, line {rows.index[0]}: {listing(first)} may be a header or a node with its "
-        "choices. Pass header=True or header=False."
+        "choices. Pass header=True or header=False, or name the columns with columns=."
     )
 
 

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.core.errors import InputError
-from jaxmle.networks.arrays import is_graph, is_sparse, is_tracer, numbers, read_only  # noqa
+from jaxmle.networks.arrays import is_sparse, is_tracer, numbers, read_only
 from jaxmle.networks.dyads import DyadSpace, check_dense
 from jaxmle.networks.labels import axis_labels, places
-from jaxmle.networks.labels import is_numbering, node_labels, node_values, positions  # noqa
-from jaxmle.networks.wording import listing, report  # noqa
 
 
 def dyad_values(value: Any, space: DyadSpace, what: str) -> np.ndarray:
@@ -55,7 +53,8 @@ def _aligned(
     value: Any, labels: pd.Index, first_mode: np.ndarray | None, what: str
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The matrix in node order, and where the nodes stood in the rows and columns as given."""
-    size, given = len(labels), value if is_sparse(value) else numbers(value, what)
+    size = len(labels)
+    given: Any = value if is_sparse(value) else numbers(value, what)
     _check_shape(given.shape, size, first_mode, what)
     matrix = (given.toarray() if is_sparse(given) else given).astype(float)
     if matrix.shape == (size, size):

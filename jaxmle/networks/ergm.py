@@ -211,9 +211,6 @@ class ERGM(Model):
             f"Tighten the taper: try {self.taper / 2:g}." if self.taper else ADVICE,
         )
 
-    def _bind(self, data, target):  # TEMPORARY
-        return self.with_target(data, target)
-
     def _describe(self, network: Network, aimed: bool) -> str:
         kind = "directed" if network.directed else "undirected"
         facts = [

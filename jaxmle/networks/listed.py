@@ -12,9 +12,9 @@ from jaxmle.networks.arrays import numbers, read_only
 from jaxmle.networks.dyads import DyadSpace
 from jaxmle.networks.labels import node_columns
 from jaxmle.networks.merging import merged_ties, merged_unknown
-from jaxmle.networks.wording import listing, report
 from jaxmle.networks.network import Network
 from jaxmle.networks.tie_values import WEIGHT_NAMES, check_number, key, weight_among
+from jaxmle.networks.wording import listing, report
 
 MODE = "bipartite"  # the attribute that networkx uses: 0 for the first mode, 1 for the second
 RULES = ("sum", "mean", "max", "min")

@@ -106,24 +106,6 @@ class Network:
         vars(network).update(_attributes=dict(attributes), _covariates=dict(covariates))
         return network
 
-    @classmethod
-    def _from_positions(
-        cls,
-        labels,
-        ties,
-        directed,
-        attributes,
-        bipartite,
-        unknown,
-        values,
-        weight=None,
-        repeats=False,
-    ):  # TEMPORARY
-        columns = node_columns(attributes, labels)
-        space = DyadSpace.of(labels, directed, columns, bipartite)
-        ties, covariates = merged_ties(space, ties, values, weight, repeats)
-        return cls.of_parts(space, ties, merged_unknown(space, unknown, ties), columns, covariates)
-
     @property
     def space(self) -> DyadSpace:
         """The pairs of nodes that can be tied."""
@@ -146,7 +128,11 @@ class Network:
 
     @property
     def tie_values(self) -> dict[str, np.ndarray]:
-        """The numbers that came with the ties, by name, each with a value per row of `ties`."""
+        """The numbers that came with the ties, by name, each with a value per row of `ties`.
+
+        >>> Network([(1, 2), (0, 1)], weights=[5, 2]).tie_values
+        {'weight': array([2., 5.])}
+        """
         held = self._covariates.items()
         return {name: x.at(self.space, self.ties) for name, x in held if isinstance(x, TieValues)}
 
@@ -334,21 +320,6 @@ class Network:
         network = copy.copy(self)
         vars(network).update(fields)
         return network
-
-    def _binary(self):  # TEMPORARY
-        return self.binary()
-
-    def _possible(self, pairs):  # TEMPORARY
-        return self.space.possible(pairs)
-
-    def _keys(self, pairs):  # TEMPORARY
-        return self.space.keys(pairs)
-
-    def _named(self, pairs):  # TEMPORARY
-        return self.space.named(pairs)
-
-    def _tie_values(self):  # TEMPORARY
-        return self.tie_values
 
     def _aligned(self, value: Any, what: str) -> np.ndarray:
         if is_graph(value):

@@ -1,6 +1,7 @@
 """Terms that users write."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -10,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.errors import InputError
+from jaxmle.core.plain_loops import in_plain_loops
 from jaxmle.core.tracing import is_traced
 from jaxmle.core.xla import Held, padded
 from jaxmle.networks.attributes import numbers_or_codes
@@ -18,7 +20,6 @@ from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path
 from jaxmle.networks.network import Network
 from jaxmle.networks.terms.arguments import check_count, flag, numbers
 from jaxmle.networks.terms.catalogue import Built, named
-from jaxmle.networks.terms.plain_loops import in_plain_loops
 from jaxmle.networks.terms.term import Part, Term
 
 MOST_NODES = 256
@@ -78,16 +79,17 @@ def vector(result: Any, count: int) -> Array:
     return values.reshape(count)
 
 
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _without_ties(statistic: Any, nodes: int, count: int, arrays: Sequence[Array]) -> Array:
+    return vector(statistic(jnp.zeros((nodes, nodes)), *arrays), count)
+
+
 def _empty_statistic(statistic: Any, nodes: int, arrays: Sequence[Any], count: int) -> Held:
     """The statistics of the graph without ties, in float64, even inside the caller's `jit`."""
-
-    def value() -> Array:
-        return vector(statistic(jnp.zeros((nodes, nodes)), *map(jnp.asarray, arrays)), count)
-
     if is_traced(arrays):
-        return value()
-    with jax.ensure_compile_time_eval(), jax.enable_x64(True):
-        return np.asarray(value())
+        return _without_ties(statistic, nodes, count, arrays)
+    with jax.core.eval_context(), jax.enable_x64(True):
+        return np.asarray(_without_ties(statistic, nodes, count, arrays))
 
 
 def _several(value: Any) -> tuple[Any, ...]:

@@ -2,13 +2,14 @@
 
 import re
 
+import jax
 import numpy as np
 import pytest
 
 import jaxmle as jm
 from jaxmle.networks.parser import parse
 from jaxmle.networks.terms.catalogue import build
-from tests.statnet.cases import CASES, network_of
+from tests.statnet.cases import CASES, network_of, synthetic
 
 pytestmark = pytest.mark.filterwarnings("ignore:The covariate of dyadcov")
 
@@ -32,6 +33,20 @@ def test_names(name, request):
     for case in (case for case in CASES if case.network == name):
         built = build(parse(case.formula), network_of(case, request))
         assert tuple(name for part in built for name in part.names) == case.names, case
+
+
+@pytest.mark.parametrize("name", ["undirected", "directed", "two_mode"])
+def test_binding_runs_no_jax_operation(name):
+    """Each would be compiled before a first fit could start."""
+    constraints = "bd(maxout=99) + blocks('group', levels2=1)"
+    formulas = [x.formula for x in CASES if x.network == name and "offset" not in x.formula]
+
+    def bind():
+        for formula in formulas:
+            jm.ERGM(formula).on(synthetic(name))
+        jm.ERGM("offset(edges, coef=-1) + gwdsp", constraints=constraints).on(synthetic(name))
+
+    assert jax.make_jaxpr(bind)().eqns == []
 
 
 @pytest.mark.parametrize(
