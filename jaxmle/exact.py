@@ -195,10 +195,10 @@ class _Source(NamedTuple):
             raise out_of_reach(problem)
         return _Source(form, problem, problem.parameter_names, float(problem.family.observations))
 
-    def natural(self, theta: np.ndarray) -> list[np.ndarray]:
+    def natural(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.problem is None:
-            return [theta, np.eye(len(theta))]
-        return natural(self.problem.family, theta)[:2]
+            return theta, np.eye(len(theta))
+        return natural(self.problem.family, theta)
 
     def over(self, data: Any, theta: Any, function: Callable[[np.ndarray], Any]) -> Any:
         """`function` of η, for one θ or an array of them. After a census, `data` is θ."""

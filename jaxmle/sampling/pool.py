@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.tracing import is_traced
 from jaxmle.core.xla import Held
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, advance
@@ -107,26 +108,33 @@ class Pool(Family):
         return _joined(self._etas(theta))
 
     def start(self) -> tuple[States, ...]:
-        def begun(member: Family) -> States:
-            state = member.start()
-            return _states(member, state, member.statistics(state))
+        return tuple(self._each(lambda member: _states(member, member.start())))
 
-        return tuple(self._each(begun))
+    def recounted(self, state: tuple[States, ...]) -> tuple[States, ...]:
+        states = [each.members for each in state]
+        return tuple(self._each(lambda member, own: _states(member, member.recounted(own)), states))
 
     def statistics(self, state: tuple[States, ...]) -> Array:
         return _joined([each.statistics for each in state])
 
-    def tune(self, eta: Array) -> list[Any]:
+    def _shares(self, vector: Array) -> list[Array]:
+        """Each stack's part of a vector with an entry per statistic, with a row per member."""
         shapes = jax.eval_shape(self._etas, self.origin)
-        shares = lax.split(eta, [shape.size for shape in shapes])
-        etas = [share.reshape(shape.shape) for share, shape in zip(shares, shapes, strict=True)]
-        return self._each(lambda member, own: member.tune(own), etas)
+        shares = lax.split(vector, [shape.size for shape in shapes])
+        return [share.reshape(shape.shape) for share, shape in zip(shares, shapes, strict=True)]
+
+    def log_base(self, statistics: Array) -> Array:
+        logs = self._each(lambda member, own: member.log_base(own), self._shares(statistics))
+        return _joined(logs).sum()
+
+    def tune(self, eta: Array) -> list[Any]:
+        return self._each(lambda member, own: member.tune(own), self._shares(eta))
 
     def step(self, tuning: Any, state: tuple[States, ...], words: Array) -> tuple[States, ...]:
         def run(member: Family, steps: Array, place: Array, tuned: Any, before: States) -> States:
             chain = Chain(before.members, Bits(words[:2] + place, jnp.uint32(0)))
-            chain, statistics = advance(member, tuned, chain, steps[None], jnp.asarray(True))
-            return _states(member, chain.state, statistics[0])
+            chain, _ = advance(member, tuned, chain, steps[None], jnp.asarray(True))
+            return _states(member, chain.state)
 
         steps = [stack.steps for stack in self.stacks]
         ends = np.cumsum([len(each) for each in steps])
@@ -160,8 +168,8 @@ class Pool(Family):
         return replace(self, stacks=stacks)
 
 
-def _states(member: Family, state: Any, statistics: Array) -> States:
-    return States(state, statistics, member.escaped(state), member.full(state))
+def _states(member: Family, state: Any) -> States:
+    return States(state, member.statistics(state), member.escaped(state), member.full(state))
 
 
 def _any(flags: Sequence[Array]) -> Array:
@@ -170,6 +178,10 @@ def _any(flags: Sequence[Array]) -> Array:
 
 def _joined(arrays: Sequence[Array]) -> Array:
     return jnp.concatenate([array.ravel() for array in arrays])
+
+
+def _stacked(*leaves: Held) -> Held:
+    return (jnp if is_traced(leaves) else np).stack(leaves)
 
 
 def pooled(members: Sequence[Family], designs: np.ndarray) -> tuple[Family, list[int]]:
@@ -184,14 +196,15 @@ def pooled(members: Sequence[Family], designs: np.ndarray) -> tuple[Family, list
     first, touched = members[0], np.abs(designs).sum(0) > 0
     masks = [tuple((~touched[~mask].any(0)).tolist()) for mask in (first.linear, first.independent)]
     origin = np.zeros(designs.shape[2])
-    origin[: first.parameters] = first.origin
-    steps = np.array([-(-int(member.sweep) // PACE) for member in members], np.int32)
+    with jax.ensure_compile_time_eval():  # these do not depend on any traced covariate
+        origin[: first.parameters] = first.origin
+        steps = np.array([-(-int(member.sweep) // PACE) for member in members], np.int32)
     work = 1 << int(steps.sum(dtype=np.int64) * first.cost).bit_length() - 1
 
     def pool(families: Sequence[Family], steps: np.ndarray) -> Pool:
         stacks = tuple(
             Stack(
-                jax.tree.map(lambda *leaves: np.stack(leaves), *(families[k] for k in chosen)),
+                jax.tree.map(_stacked, *(families[k] for k in chosen)),
                 designs[chosen],
                 steps[chosen],
             )
@@ -203,10 +216,10 @@ def pooled(members: Sequence[Family], designs: np.ndarray) -> tuple[Family, list
     incomplete = np.array([isinstance(member, Incomplete) for member in members])
     if not incomplete.any():
         return pool(members, steps), order
-    model, given, known = (
-        [getattr(member, part) if isinstance(member, Incomplete) else member for member in members]
-        for part in ("model", "given", "known")
-    )
+    triples = [
+        (x.model, x.given, x.known) if isinstance(x, Incomplete) else (x, x, x) for x in members
+    ]
+    model, given, known = zip(*triples, strict=True)
     # Given all its data, a member has nowhere to go.
     parts = pool(model, steps), pool(given, steps * incomplete), pool(known, steps)
     return Incomplete(*parts), order

@@ -1,15 +1,18 @@
 """`fit_each` on the CPU. test_devices.py has its other routes."""
 
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from tqdm import tqdm
 
 import jaxmle as jm
 from jaxmle.analysis import driver, progress, routes
@@ -165,6 +168,32 @@ def test_an_iterator_is_read_as_members_finish_and_may_reuse_its_object(calls):
     assert len(fits[3].data.ties) == 4
 
 
+ARROWS = np.array([[0, 1, 1, 0], [1, 0, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]])
+MUTUAL = ARROWS | ARROWS.T
+
+
+@pytest.mark.parametrize(
+    "datasets",
+    [
+        lambda: [MUTUAL, ARROWS, np.triu(ARROWS), ARROWS.T],
+        lambda: tqdm(iter([ARROWS, MUTUAL, np.triu(ARROWS)]), total=3, disable=True),
+    ],
+    ids=["list", "iterator"],
+)
+def test_every_matrix_of_a_directed_batch_is_directed(datasets):
+    fits, ties = jm.fit_each(EDGES, datasets()), np.sum(list(datasets()), (1, 2))
+    np.testing.assert_allclose(fits.coef["edges"], np.log(ties / (12 - ties)))
+    np.testing.assert_allclose(fits.stderr["edges"], (12 / ties / (12 - ties)) ** 0.5)
+    assert all(x.directed for x in jm.fit_pooled(EDGES, datasets()).data.values())
+
+
+def test_one_lopsided_matrix_does_not_make_a_batch_directed():
+    fits = jm.fit_each(EDGES, [ARROWS, MUTUAL, MUTUAL, nx.DiGraph(ARROWS), "no matrix"])
+    assert list(fits.status) == ["invalid", *["converged"] * 3, "invalid"]
+    assert "not symmetric" in fits.messages[0]
+    assert [fits[k].data.directed for k in (1, 2, 3)] == [False, False, True]
+
+
 def test_progress_counts_the_fits(monkeypatch, capsys):
     monkeypatch.setattr(progress, "PATIENCE", -1)
     jm.fit_each(EDGES, paths(3), progress=True)
@@ -199,6 +228,58 @@ def test_a_checkpoint_gives_back_the_very_results(sampled, calls, tmp_path):
     assert len(calls) == 3
     assert resumed.to_frame().equals(sampled.to_frame())
     assert resumed["paw"].diagnostics().to_frame().equals(sampled["paw"].diagnostics().to_frame())
+
+
+def stored_batch(name: str) -> tuple:
+    """What the checkpoints beside this file were made from. They are never to be made again."""
+    if name == "ising":
+        rows = [[0, 0]] * 4 + [[0, 1]] + [[1, 0]] * 2 + [[1, 1]] * 3
+        return jm.Ising(), {"wave 1": pd.DataFrame(rows, columns=["sad", "tired"])}
+    near, datasets = np.abs(np.arange(12)[:, None] - np.arange(12)), {}
+    ties = [(k, (k + 1) % 12) for k in range(12)] + [(0, 2), (3, 5), (1, 7), (4, 10), (6, 8)]
+    for label, groups in [("mixed", "aabbabbaabab"), (("alike", 2), "a" * 12)]:
+        network = jm.Network(ties, attributes={"group": list(groups)})
+        datasets[label] = network.with_covariates(near=near)
+    formula = "edges + nodematch('group') + edgecov('near') + gwesp(0.25, fixed=TRUE)"
+    return jm.ERGM(formula), datasets
+
+
+def test_checkpoints_of_earlier_releases_are_resumed(calls, tmp_path):
+    def resumed(name):
+        path = shutil.copy(Path(__file__).with_name(f"checkpoint_{name}.sqlite"), tmp_path)
+        return jm.fit_each(*stored_batch(name), checkpoint=path)
+
+    networks, answers = resumed("ergm"), resumed("ising")
+    assert not calls
+    assert list(networks.status) == ["converged", "collinear"]
+    assert networks["mixed"].coef.round(4).tolist() == [1.3265, -0.0091, -0.6115, -0.1885]
+    assert answers["wave 1"].coef.iloc[-1] == pytest.approx(np.log(6))
+
+
+def test_rows_that_cannot_be_matched_to_their_data_are_kept_and_fitted_again(calls, tmp_path):
+    jm.fit_each(EDGES, paths(2), checkpoint=(path := tmp_path / "fits.sqlite"))
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("ALTER TABLE fits RENAME TO members")
+    jm.fit_each(EDGES, paths(2), checkpoint=path)
+    with closing(sqlite3.connect(path)) as database:
+        assert (len(calls), len(database.execute("SELECT * FROM members").fetchall())) == (4, 2)
+
+
+def test_a_checkpoint_notices_a_change_that_leaves_the_statistics_alone(tmp_path):
+    near = np.arange(25.0).reshape(5, 5) + np.arange(25.0).reshape(5, 5).T
+    other = near.copy()
+    other[0, 4] = other[4, 0] = 1  # not a tie
+
+    def fit(name, term, network):
+        jm.fit_each(jm.ERGM("edges" + term), [network], checkpoint=tmp_path / name)
+
+    paw = SMALL["paw"]
+    fit("model", jm.terms.edgecov(near), paw)
+    fit("data", jm.terms.edgecov("near"), paw.with_covariates(near=near))
+    with pytest.raises(jm.InputError, match="other data"):
+        fit("model", jm.terms.edgecov(other), paw)
+    with pytest.raises(jm.InputError, match="other data"):
+        fit("data", jm.terms.edgecov("near"), paw.with_covariates(near=other))
 
 
 def test_an_interrupted_batch_keeps_what_it_finished(calls, tmp_path):

@@ -1,42 +1,28 @@
 """The finished members of a batch, in an SQLite file.
 
 Each is one transaction, so whatever ends the process, the file holds whole members only. Nothing
-in it is run as code.
+in it is run as code. A row of the table `fits` has a member's label, its `digest`, and an .npz
+archive of its `marks` and results. Any other table is left alone.
 """
 
-import hashlib
 import io
 import json
 import os
 import sqlite3
 import threading
-from collections.abc import Hashable
 from typing import Any, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.experimental.multihost_utils import process_allgather
 
-from jaxmle.analysis.batch.member import Member, digest
-from jaxmle.analysis.storage import decode, encode
+from jaxmle.analysis.batch.member import Job, Member
+from jaxmle.analysis.encoding import decode, encode
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Problem, observed_statistics
 
 APPLICATION = int.from_bytes(b"jxml")
 SETTLED = ("converged", "boundary", "collinear", "degenerate")
 """The other members are tried again, since the user may have mended what stopped them."""
-
-
-def fingerprint(problem: Problem, penalty: Any) -> str:
-    """What differs if the model or the data do. A user's functions are known by some values."""
-    values = list(observed_statistics(problem.family).ravel())
-    if penalty is not None:
-        with jax.enable_x64(True):
-            theta = jnp.cos(jnp.arange(problem.family.parameters) + 0.5)
-            values += [float(penalty(theta * scale)) for scale in (0.3, -2, 7)]
-    words = json.dumps([problem.names, problem.description, [f"{x:.6g}" for x in values]])
-    return hashlib.sha256(digest(problem) + words.encode()).hexdigest()
 
 
 class Checkpoint:
@@ -67,7 +53,6 @@ class Checkpoint:
                     self._file.execute("BEGIN")
                     self._file.execute(f"PRAGMA application_id = {APPLICATION}")
                     self._file.execute("CREATE TABLE batch AS SELECT ? AS settings", (settings,))
-                    self._file.execute("CREATE TABLE members (label PRIMARY KEY, data, arrays)")
             if self._file.execute("PRAGMA application_id").fetchone()[0] != APPLICATION:
                 raise sqlite3.DatabaseError("a database of another program")
             (found,) = self._file.execute("SELECT settings FROM batch").fetchone()
@@ -75,38 +60,47 @@ class Checkpoint:
             raise self._refusal(f"cannot be used as a checkpoint ({error})") from None
         if found != settings:
             raise self._refusal(f"is the checkpoint of {found}, not of {settings}")
+        self._file.execute("CREATE TABLE IF NOT EXISTS fits (label PRIMARY KEY, digest, arrays)")
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"{self.path} {reason}. It is left as it is: name another file.")
 
-    def find(self, label: Hashable, data: str) -> Member | None:
-        """The stored member with this label, which must have the fingerprint `data`."""
-        query = "SELECT data, arrays FROM members WHERE label = ?"
+    def find(self, job: Job) -> Member | None:
+        """The stored member with the job's label, which must have its model and data."""
+        query = "SELECT digest, arrays FROM fits WHERE label = ?"
         with self._lock:
-            row = self._file.execute(query, (repr(label),)).fetchone()
-        found = np.array([row is not None, row is None or row[0] == data])
+            row = self._file.execute(query, (repr(job.label),)).fetchone()
+        arrays = row and dict(np.load(io.BytesIO(row[1]), allow_pickle=False))
+        found = np.array([row is not None, row is None or _is_of(job, row[0], arrays["marks"])])
         # Processes are stopped at different members, and must agree on what is left.
         stored, alike = process_allgather(found).all(0) if self._shared else found
         if not alike:
-            raise self._refusal(f"has {label!r} with another model or other data")
+            raise self._refusal(f"has {job.label!r} with another model or other data")
         if not stored:
             return None
-        arrays = dict(np.load(io.BytesIO(row[1]), allow_pickle=False))
-        return Member(label, *decode(json.loads(arrays["contents"].tobytes()), arrays))
+        fields = decode(json.loads(arrays["contents"].tobytes()), arrays)
+        return Member(job.label, data=job.data, **fields)
 
-    def add(self, member: Member, data: str) -> None:
+    def add(self, job: Job, member: Member) -> None:
         """Store a member if it is settled, without its data."""
         if member.status not in SETTLED:
             return
-        arrays: dict[str, Any] = {}
-        contents = json.dumps(encode(tuple(member[1:-1]), arrays, "the results")).encode()
+        arrays: dict[str, Any] = {"marks": job.marks}
+        fields = {name: x for name, x in member._asdict().items() if name not in ("label", "data")}
+        contents = json.dumps(encode(fields, arrays, "the results")).encode()
         np.savez(file := io.BytesIO(), contents=np.frombuffer(contents, np.uint8), **arrays)
         with self._lock, self._file:
-            row = repr(member.label), data, file.getvalue()
-            self._file.execute("INSERT OR REPLACE INTO members VALUES (?, ?, ?)", row)
+            row = repr(member.label), job.digest, file.getvalue()
+            self._file.execute("INSERT OR REPLACE INTO fits VALUES (?, ?, ?)", row)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._file.close()
+
+
+def _is_of(job: Job, digest: bytes, marks: np.ndarray) -> bool:
+    ours = np.asarray(job.marks)
+    alike = digest == job.digest and marks.shape == ours.shape
+    return alike and np.allclose(marks, ours, rtol=1e-6, equal_nan=True)

@@ -1,37 +1,35 @@
 """Fit a model to each of many data sets."""
 
 import os
-import re
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
+from operator import length_hint
 from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 from jax.sharding import Mesh
-from pandas.api.typing import DataFrameGroupBy
 
-from jaxmle.analysis.arguments import checked_model, checked_seed, deadline_after
-from jaxmle.analysis.batch.checkpoint import Checkpoint, fingerprint
-from jaxmle.analysis.batch.member import Job, Member, contained, kept, on_host, own_seed
+from jaxmle.analysis.arguments import Options, checked_model, checked_seed, deadline_after
+from jaxmle.analysis.batch.checkpoint import Checkpoint
+from jaxmle.analysis.batch.datasets import Matrices, labelled
+from jaxmle.analysis.batch.identity import digest, marks, name_of, own_seed
+from jaxmle.analysis.batch.member import Job, Member, contained, kept, on_host
 from jaxmle.analysis.batch.results import Fits
 from jaxmle.analysis.batch.together import in_chunks
 from jaxmle.analysis.fit import check_options
 from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
-from jaxmle.analysis.routes import Options, estimate
+from jaxmle.analysis.routes import estimate
 from jaxmle.analysis.threads import as_member, cores
 from jaxmle.analysis.valued.fitting import check_proper
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model
 from jaxmle.core.xla import in_lockstep
-from jaxmle.networks.covariates import is_graph, is_sparse
-from jaxmle.networks.network import Network
+from jaxmle.networks.ergm import ERGM
 from jaxmle.sampling.mesh import checked_mesh
 
 
@@ -52,7 +50,8 @@ def fit_each(
     """Fit `model` to each data set. A member that fails gets a status, and the rest go on.
 
     A member's result depends on the seed and its own data alone. Data sets of similar size share
-    their compiled code.
+    their compiled code. Matrices are all read as directed, or all as undirected, as most of them
+    are; of an iterator, as the first is.
 
     Args:
         datasets: A mapping from labels to data sets, or any iterable of them, which is labelled
@@ -71,7 +70,7 @@ def fit_each(
     0 -0.693
     1 -1.609
     """
-    model, seed, labelled = checked_model(model), checked_seed(seed), _labelled(datasets)
+    model, seed, pairs = checked_model(model), checked_seed(seed), labelled(datasets)
     check_options(precision, method)
     deadline_after(max_time)
     if not (penalty is None or callable(penalty)):
@@ -80,16 +79,16 @@ def fit_each(
     if mesh is None and in_lockstep():
         mesh = Mesh(list(jax.numpy.zeros(()).devices()), ("members",))  # the default device
     mesh = None if mesh is None else checked_mesh(mesh)
+    matrices = Matrices(datasets, model.reference is not None) if isinstance(model, ERGM) else None
     members: dict[Hashable, Any] = {}
     with ExitStack() as stack:
         file = None
         if checkpoint is not None:
-            name = re.sub(" at 0x[0-9a-fA-F]+", "", repr(model))  # an address differs between runs
-            settings = f"{name}, seed={seed}, precision={precision:g}, method={method}"
+            settings = f"{name_of(model)}, seed={seed}, precision={precision:g}, method={method}"
             shared = mesh is not None and mesh.is_multi_process
             file = stack.enter_context(Checkpoint(checkpoint, settings, shared))
         bar = stack.enter_context(Progress(progress))
-        bar.begin_batch(len(datasets) if isinstance(datasets, Sized) else None)
+        bar.begin_batch(length_hint(datasets) or None)
 
         def record(member: Member) -> None:
             members[member.label] = member
@@ -97,20 +96,21 @@ def fit_each(
 
         def prepared(label: Hashable, data: Any) -> Job:
             with on_host():
-                problem = model.bind(data)
-                mark = fingerprint(problem, penalty) if file else ""
+                problem = model.bind(data if matrices is None else matrices.read(data))
+                known_by = marks(problem, penalty) if file else None
             # An iterator may go on to change the object that it yielded.
             data = np.array(data) if problem.data is None else problem.data
-            return Job(label, data, problem, own_seed(seed, problem), mark)
+            own = digest(model, data)
+            return Job(label, data, problem, own_seed(seed, own), own, known_by)
 
         def jobs() -> Iterator[Job]:
-            for label, data in labelled:
+            for label, data in pairs:
                 members[label] = None  # holds its place in the order
                 job = contained(label, partial(prepared, label, data))
                 if isinstance(job, Member):
                     record(job)
-                elif file and (stored := file.find(label, job.fingerprint)):
-                    record(stored._replace(data=job.data))
+                elif file and (stored := file.find(job)):
+                    record(stored)
                 else:
                     yield job
 
@@ -118,33 +118,13 @@ def fit_each(
             with on_host() if job.device is None else jax.default_device(job.device):
                 member = contained(job.label, partial(_member, model, job, options, max_time))
             if file:
-                file.add(member, job.fingerprint)
+                file.add(job, member)
             record(member)
 
-        _in_threads(finish, jobs() if mesh is None else in_chunks(model, jobs(), options, mesh))
+        _in_threads(finish, jobs() if mesh is None else in_chunks(jobs(), options, mesh))
     if not members:
         raise InputError("datasets is empty, so there is nothing to fit")
     return Fits(model, list(members.values()))
-
-
-def _labelled(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
-    if isinstance(datasets, pd.Series) and datasets.index.has_duplicates:
-        label = datasets.index[datasets.index.duplicated()][0]
-        raise InputError(f"two data sets have the label {label!r}. Give each its own.")
-    if isinstance(datasets, Mapping | pd.Series):
-        return datasets.items()
-    if isinstance(datasets, DataFrameGroupBy):
-        raise InputError(
-            "pass the groups as a dict, without the column that makes them: "
-            "{key: rows.drop(columns='group') for key, rows in table.groupby('group')}"
-        )
-    single = isinstance(datasets, Network | pd.DataFrame | str | bytes)
-    if single or is_graph(datasets) or is_sparse(datasets) or not isinstance(datasets, Iterable):
-        raise InputError(
-            f"datasets must be a list, a dict or an iterator of data sets, not a "
-            f"{type(datasets).__name__}. To fit one data set, call jm.fit."
-        )
-    return enumerate(datasets)
 
 
 def _member(model: Model, job: Job, options: Options, max_time: float | None) -> Member:
@@ -155,8 +135,7 @@ def _member(model: Model, job: Job, options: Options, max_time: float | None) ->
     else:
         with jax.enable_x64(True):
             check_proper(job.problem, job.outcome.estimate.theta)
-        description = job.problem.description + "; penalised" * job.outcome.penalised
-        result = fitted(model, job.data, replace(job.problem, description=description), job.outcome)
+        result = fitted(model, job.data, job.problem, job.outcome)
     return kept(job.label, result)
 
 

@@ -1,6 +1,5 @@
 """One member of a batch, from its data to an estimate or the reason why there is none."""
 
-import hashlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -26,7 +25,9 @@ class Job(NamedTuple):
     data: Any
     problem: Problem
     seed: int
-    fingerprint: str
+    digest: bytes
+    marks: np.ndarray | None
+    """If there is a checkpoint, which knows the member by these and its digest."""
     outcome: Outcome | None = None
     device: Any = None
     """Where to fit it, if not on the host."""
@@ -44,21 +45,6 @@ class Member(NamedTuple):
     outcome: Outcome | None = None
     description: str = ""
     data: Any = None
-
-
-def digest(problem: Problem) -> bytes:
-    """A hash of the numbers in a problem."""
-    total = hashlib.sha256()
-    for leaf in jax.tree.leaves(vars(problem)):
-        if isinstance(leaf, np.ndarray | np.generic | jax.Array | int | float):
-            array = np.asarray(leaf)
-            total.update(str(array.tolist()).encode() if array.dtype.hasobject else array.tobytes())
-    return total.digest()
-
-
-def own_seed(seed: int, problem: Problem) -> int:
-    """A seed that goes by the data, so that members' errors are independent of their places."""
-    return int.from_bytes(hashlib.sha256(seed.to_bytes(8) + digest(problem)).digest()[:7])
 
 
 @contextmanager

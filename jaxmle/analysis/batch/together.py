@@ -14,23 +14,19 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxmle.analysis.arguments import parameters
+from jaxmle.analysis.arguments import Options, parameters
 from jaxmle.analysis.batch.member import Job, contained, on_host, thinned
 from jaxmle.analysis.compiling import signature
 from jaxmle.analysis.driver import member_budget
 from jaxmle.analysis.results import Outcome
-from jaxmle.analysis.routes import Options
 from jaxmle.analysis.threads import LEAST_CHAINS, MOST_BYTES, state_bytes
 from jaxmle.analysis.valued.fitting import exactly
 from jaxmle.core.errors import InputError
-from jaxmle.core.family import Family, Model
-from jaxmle.core.rows import RowProblem
+from jaxmle.core.family import Family
 from jaxmle.core.status import Code
 from jaxmle.core.xla import Held
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.estimation.solve import searched
-from jaxmle.networks.ergm import ERGM
-from jaxmle.networks.valued.family import ValuedFamily
 from jaxmle.sampling.mesh import across
 from jaxmle.sampling.penalised import Penalised
 
@@ -38,6 +34,9 @@ SHARES = (1 / 32, 1 / 8)
 """Of a member's whole budget, for its first and second try."""
 LANES, CPU_LANES = 4096, 16
 """The most members of a chunk that one device takes."""
+
+PLAIN_KINDS = ("network", "valued", "curie-weiss")
+"""Those whose estimator, if it samples, is the general search."""
 
 
 class Lane(NamedTuple):
@@ -66,7 +65,7 @@ def solved(lanes: Lane, precision: Held, mesh: Mesh | None = None) -> Any:
     return jax.lax.with_sharding_constraint(results, NamedSharding(mesh, PartitionSpec()))
 
 
-def in_chunks(model: Model, jobs: Iterable[Job], options: Options, mesh: Mesh) -> Iterator[Job]:
+def in_chunks(jobs: Iterable[Job], options: Options, mesh: Mesh) -> Iterator[Job]:
     """The jobs in another order, with an outcome for those that have converged."""
     waiting: dict[Hashable, list[list[tuple[Job, Lane]]]] = {}
     sizes: dict[Hashable, int] = {}
@@ -94,7 +93,7 @@ def in_chunks(model: Model, jobs: Iterable[Job], options: Options, mesh: Mesh) -
             yield from run(shape, attempt + 1, ending)
 
     for job in jobs:
-        lane = contained(job.label, partial(_lane, model, job, options))
+        lane = contained(job.label, partial(_lane, job, options))
         if not isinstance(lane, Lane):
             yield job._replace(device=next(devices))
             continue
@@ -107,14 +106,13 @@ def in_chunks(model: Model, jobs: Iterable[Job], options: Options, mesh: Mesh) -
         yield from run(shape, 0, ending=True)
 
 
-def _lane(model: Model, job: Job, options: Options) -> Lane | None:
+def _lane(job: Job, options: Options) -> Lane | None:
     """None for a member that `fit` would not give to the solver as it is."""
     problem, family = job.problem, job.problem.family
-    own_route = isinstance(problem, RowProblem) or (isinstance(model, ERGM) and model.is_hurdle)
-    if own_route or options.method == "exact" or not family.parameters:
+    if problem.kind not in PLAIN_KINDS or options.method == "exact" or not family.parameters:
         return None
     with on_host(), jax.enable_x64(True):
-        exact = partial(exactly, problem) if isinstance(family, ValuedFamily) else problem.exact
+        exact = partial(exactly, problem) if problem.kind == "valued" else problem.exact
         if options.penalty is not None:
             family = Penalised(family, options.penalty)
         elif options.method == "auto" and exact() is not None:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.populations.members import labelled
+from jaxmle.analysis.populations.members import networks_of
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Problem
-from jaxmle.networks.covariates import listing
 from jaxmle.networks.network import Network
+from jaxmle.networks.wording import listing
 
 SIZE = "log_size"
 """The covariate that every network has: the logarithm of its number of nodes."""
@@ -32,7 +32,7 @@ def study(
     given: Any, covariates: Any, effects: Any
 ) -> tuple[dict[Hashable, Network], tuple[Effect, ...]]:
     """The networks by label, and the effects that `covariates` and `effects` ask for."""
-    networks = labelled(given)
+    networks = networks_of(given)
     if covariates is None and effects is not None:
         covariates = getattr(given, "subjects", None)
     table = _table(covariates, list(networks))

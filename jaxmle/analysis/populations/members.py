@@ -1,35 +1,27 @@
 """Networks that are modelled together, and so must have the same coefficients."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from jaxmle.analysis.batch.datasets import Matrices, labelled
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model, Problem
 from jaxmle.networks.attributes import values_of
 from jaxmle.networks.convert import as_network
-from jaxmle.networks.covariates import is_graph, is_sparse, listing
 from jaxmle.networks.formula import source
 from jaxmle.networks.network import Network
+from jaxmle.networks.wording import listing
 
 
-def labelled(networks: Any) -> dict[Hashable, Network]:
-    """The networks by label: their keys, or else 0, 1, ..."""
-    single = isinstance(networks, Network | pd.DataFrame | str) or is_graph(networks)
-    if single or is_sparse(networks) or not isinstance(networks, Iterable):
-        raise InputError(
-            f"networks must be a dict or a list of networks, not a {type(networks).__name__}. "
-            "To fit one network, call jm.fit."
-        )
-    pairs = networks.items() if isinstance(networks, Mapping | pd.Series) else enumerate(networks)
-    found: dict[Hashable, Network] = {}
-    for label, network in pairs:
-        if label in found:
-            raise InputError(f"two networks have the label {label!r}")
-        found[label] = naming(label, partial(as_network, network))
+def networks_of(given: Any) -> dict[Hashable, Network]:
+    """The networks of a study by label."""
+    matrices = Matrices(given, weighted=False)
+    found = {
+        label: naming(label, lambda data: as_network(matrices.read(data)), data)
+        for label, data in labelled(given)
+    }
     if not found:
         raise InputError("networks is empty, so there is nothing to fit")
     kinds = {(x.directed, x.first_mode is None): label for label, x in found.items()}
@@ -39,10 +31,10 @@ def labelled(networks: Any) -> dict[Hashable, Network]:
     return found
 
 
-def naming(label: Hashable, work: Callable[[], Any]) -> Any:
-    """What `work` returns. If it refuses its input, the error says for which network."""
+def naming(label: Hashable, work: Callable[[Any], Any], data: Any) -> Any:
+    """`work(data)`. If that refuses its input, the error says for which network."""
     try:
-        return work()
+        return work(data)
     except InputError as error:
         raise InputError(f"network {label!r}: {error}") from None
 
@@ -73,7 +65,7 @@ def bound(model: Model, networks: Mapping[Hashable, Network]) -> list[Problem]:
     """The model on each network, with the levels of every attribute being those of all."""
     levels, labels = _Levels(list(networks.values())), list(networks)
     problems = [
-        naming(label, partial(model.bind, network._replace(shared_levels=levels)))
+        naming(label, model.bind, network.with_shared_levels(levels))
         for label, network in networks.items()
     ]
     names = problems[0].names

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxmle.analysis.arguments import checked_model
 from jaxmle.analysis.populations.design import Effect, design
-from jaxmle.analysis.populations.members import bound, description, labelled
+from jaxmle.analysis.populations.members import bound, description, networks_of
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family, Model, Problem
 from jaxmle.estimation.joint import Separate
@@ -24,6 +24,7 @@ from jaxmle.sampling.pool import pooled
 class PooledProblem(Problem):
     """The pool, and what it is made of. The members are in the order of the data."""
 
+    kind: str = "pooled"
     members: Sequence[Problem] = ()
     designs: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 0)))
     """Member k has the parameter `designs[k] @ θ`."""
@@ -43,16 +44,8 @@ class Pooled(Model):
     def __repr__(self) -> str:
         return f"{self.model!r} pooled over {len(self.labels):,} networks"
 
-    @property
-    def constraints(self) -> Any:
-        return getattr(self.model, "constraints", None)
-
-    @property
-    def taper(self) -> Any:
-        return getattr(self.model, "taper", None)
-
     def bind(self, data: Any) -> PooledProblem:
-        networks = labelled(data)
+        networks = networks_of(data)
         if tuple(networks) != self.labels:
             raise InputError("a pooled model is for networks with its own labels. Call fit_pooled.")
         members = bound(self.model, networks)

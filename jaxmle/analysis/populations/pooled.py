@@ -5,12 +5,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxmle.analysis.ensemble import natural
+from jaxmle.analysis import exact, sampled
+from jaxmle.analysis.arguments import Options
 from jaxmle.analysis.fit import fit
 from jaxmle.analysis.populations.design import study
 from jaxmle.analysis.populations.members import seeds
 from jaxmle.analysis.populations.model import Pooled, PooledProblem, poolable
 from jaxmle.analysis.populations.pooled_fit import PooledFit
+from jaxmle.analysis.populations.random_fit import RandomFit
+from jaxmle.analysis.progress import Progress
+from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.analysis.simulation import draw
 from jaxmle.core.errors import DegenerateError, InputError
 from jaxmle.core.family import Model
@@ -63,10 +67,8 @@ def fit_pooled(
     if not isinstance(robust, bool):
         raise InputError(f"robust must be True or False, not {robust!r}")
     data, found = study(networks, covariates, effects)
-    pooled = Pooled(model, tuple(data), found, robust)
-    _check_gaps(pooled.bind(data), method)
     result = fit(
-        pooled,
+        Pooled(model, tuple(data), found, robust),
         data,
         seed=seed,
         precision=precision,
@@ -76,12 +78,31 @@ def fit_pooled(
         progress=progress,
     )
     assert isinstance(result, PooledFit)
-    if result.steps:
-        _check_modes(result, seed)
     return result
 
 
-def _check_gaps(problem: PooledProblem, method: str) -> None:
+def estimate(
+    problem: PooledProblem, options: Options, seed: int, deadline: float, progress: Progress
+) -> Outcome | None:
+    """Exactly if that can be done. Else by the general search, with checks of single networks."""
+    precision, method, start, penalty, target, optimizer = options
+    found = exact.attempt(problem, options)
+    if found is not None or method == "exact" or target is not None:
+        return found
+    _check_gaps(problem)
+    found = sampled.estimate(
+        problem, seed, precision, start, optimizer, deadline, progress, penalty
+    )
+    _check_modes(problem, found, seed)
+    return found
+
+
+def results(model: Pooled, data: Any, problem: PooledProblem, outcome: Outcome) -> Fit:
+    """Only random effects add details to an outcome."""
+    return (PooledFit if outcome.details is None else RandomFit)(model, data, problem, outcome)
+
+
+def _check_gaps(problem: PooledProblem) -> None:
     """Refuse to sample if no network has some count that chains would have to pass through."""
     closed: Any = True
     for member in problem.members:
@@ -89,35 +110,32 @@ def _check_gaps(problem: PooledProblem, method: str) -> None:
         closed = closed & (isinstance(gaps, Crossing) and gaps.closed)
         if not np.any(closed):
             return
-    with jax.enable_x64(True):
-        if method == "mcmc" or problem.exact() is None:
-            raise DegenerateError(GAP)
+    raise DegenerateError(GAP)
 
 
 _extreme = jax.jit(lambda family: family.extreme())
 
 
-def _check_modes(result: PooledFit, seed: int) -> None:
+def _check_modes(problem: PooledProblem, found: Outcome, seed: int) -> None:
     """Refuse a fit whose chains missed a part of some network's graphs.
 
     The solver looks for modes of the pool as a whole. Here a member whose complete graph may
     matter is simulated by itself, which searches its modes.
     """
-    problem, (theta, cov, _), trace = result.problem, result.outcome.estimate, result.outcome.trace
+    (theta, cov, _), trace = found.estimate, found.trace
     assert trace is not None
-    (eta, jacobian), means = natural(problem.family, theta), trace.mean((0, 1))
+    (eta, jacobian), means = exact.natural(problem.family, theta), trace.mean((0, 1))
     misses, own_seeds = {}, seeds(seed, len(problem.members))
-    for k, (label, own) in enumerate(zip(result.data, problem.positions, strict=True)):
+    for k, (label, own) in enumerate(zip(problem.data, problem.positions, strict=True)):
         family = problem.members[k].family.parts()[0]
         gaps = crossing(family)
         if isinstance(gaps, Crossing) and (eta[own][gaps.closed] < -10).any():
             raise DegenerateError(GAP)
-        with jax.enable_x64(True):
-            extreme = _extreme(family)
+        extreme = _extreme(family)
         if extreme is None or (np.asarray(extreme) - means[own]) @ eta[own] < 0:
             continue
         try:
-            draws = draw(family, problem.designs[k] @ theta, DRAWS, own_seeds[k], keep=False)[0]
+            draws = draw(family, problem.designs[k] @ theta, DRAWS, own_seeds[k], keep=None)[0]
         except DegenerateError as error:
             raise DegenerateError(f"for network {label!r}, {error}") from None
         misses[label] = (draws.mean(0) - means[own]) @ jacobian[own]

@@ -1,5 +1,6 @@
 """Fit a population of networks, each with its own coefficients."""
 
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -11,7 +12,7 @@ from jaxmle.analysis.collinear import collinear_error
 from jaxmle.analysis.fit import check_options
 from jaxmle.analysis.populations.design import chosen, study, texts
 from jaxmle.analysis.populations.model import Pooled, PooledProblem, poolable
-from jaxmle.analysis.populations.random_fit import RandomFit
+from jaxmle.analysis.populations.random_fit import RandomFit, outcome_of
 from jaxmle.analysis.populations.renewal import Renewal, finite, unsettled
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model
@@ -56,7 +57,11 @@ def fit_random(
     model, seed = poolable(model), checked_seed(seed)
     check_options(precision, method)
     data, found = study(networks, covariates, effects)
-    problem = Pooled(model, tuple(data), found, False).bind(data)
+    pooled = Pooled(model, tuple(data), found, robust=False)
+    problem = pooled.bind(data)
+    problem = replace(
+        problem, description=problem.description.replace("Pooled", "Random-effects", 1)
+    )
     varying = _varying(problem, random)
     _check_design(problem, varying)
     with jax.enable_x64(True):
@@ -71,7 +76,7 @@ def fit_random(
             members, sites, population, mc_cov = renewal.finish(precision)
             steps = renewal.steps
     errors = population_errors(members, sites, problem.designs, varying, population)
-    return RandomFit(model, problem, varying, population, errors, mc_cov, steps)
+    return RandomFit(pooled, data, problem, outcome_of(population, varying, errors, mc_cov, steps))
 
 
 def _varying(problem: PooledProblem, random: Any) -> np.ndarray:
@@ -103,10 +108,10 @@ def _check_design(problem: PooledProblem, varying: np.ndarray) -> None:
 def _exact(
     problem: PooledProblem, form: Separate, varying: np.ndarray
 ) -> tuple[list[Known], Sites, Population]:
-    centres = problem.designs @ finite(problem, exact.estimate(problem, problem.exact()))
+    centres = problem.designs @ finite(problem, exact.estimate(problem, form))
     zero = np.zeros(len(varying))
     members = [
-        Known(zero, tangent(own, *exact.natural(member.family, zero)[:2]))
+        Known(zero, tangent(own, *exact.natural(member.family, zero)))
         for own, member in zip(form.forms, problem.members, strict=True)
     ]
     result = settled(members, centres, np.zeros(0), problem.designs, varying, 0.005)

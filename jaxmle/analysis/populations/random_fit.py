@@ -1,79 +1,61 @@
 """The results of a fit with random effects."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.populations.inference import StudentTests, cells, t_table
-from jaxmle.analysis.populations.model import PooledProblem
+from jaxmle.analysis.populations.study_fit import StudyFit
+from jaxmle.analysis.results import Fit, Outcome
+from jaxmle.analysis.simulation import simulated
 from jaxmle.analysis.tables import Table, figure
-from jaxmle.core.family import Model
+from jaxmle.core.errors import InputError
+from jaxmle.estimation.local import Estimate
 from jaxmle.estimation.mixed import Population
 from jaxmle.estimation.mixed_errors import Errors
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RandomFit(StudentTests):
+def outcome_of(
+    population: Population, varying: np.ndarray, errors: Errors, mc_cov: np.ndarray, steps: int
+) -> Outcome:
+    """What a `RandomFit` keeps, and saves."""
+    details = {
+        "varying": varying,
+        "between": population.root[varying] @ population.root[varying].T,
+        "dof": errors.dof,
+        "means": population.means,
+        "squared_errors": errors.members,
+    }
+    estimate = Estimate(population.beta, errors.cov, mc_cov)
+    return Outcome(estimate, np.zeros(len(mc_cov)), steps, details=details)
+
+
+class RandomFit(StudyFit):
     """A population of networks, and each network's place in it. `print` it for a summary.
 
-    Offsets are left out of its tables.
+    `coef` holds the population's mean where all covariates are 0, and the effects of the
+    covariates. `stderr` allows for the spread being estimated too.
     """
 
-    model: Model
-    problem: PooledProblem
-    varying: np.ndarray
-    population: Population
-    errors: Errors
-    mc_cov: np.ndarray
-    steps: int
-    """The Markov chain steps taken: 0 if the networks' likelihoods are exact."""
-    status = "converged"
+    @property
+    def _freedom(self) -> np.ndarray:
+        return self.outcome.details["dof"]
 
-    def _series(self, values: np.ndarray, name: str) -> pd.Series:
-        return pd.Series(values, self.problem.parameter_names, name=name)
+    @property
+    def _thetas(self) -> np.ndarray:
+        return self.outcome.details["means"]
 
     def _by_subject(self, values: np.ndarray) -> pd.DataFrame:
-        labels = pd.Index(list(self.problem.data), tupleize_cols=False)
-        return pd.DataFrame(values, labels, self.problem.members[0].parameter_names)
-
-    @cached_property
-    def coef(self) -> pd.Series:
-        """The population's mean where all covariates are 0, and the effects of the covariates."""
-        return self._series(self.population.beta, "coef")
-
-    @cached_property
-    def cov(self) -> pd.DataFrame:
-        """The covariance of `coef`."""
-        return pd.DataFrame(self.errors.cov, self.coef.index, self.coef.index)
-
-    @cached_property
-    def stderr(self) -> pd.Series:
-        """The standard errors, which allow for the spread being estimated too."""
-        return self._series(np.diag(self.errors.cov) ** 0.5, "stderr")
-
-    @cached_property
-    def mc_stderr(self) -> pd.Series:
-        """How much each estimate would vary between seeds."""
-        return self._series(np.diag(self.mc_cov) ** 0.5, "mc_stderr")
-
-    @cached_property
-    def dof(self) -> pd.Series:
-        """The degrees of freedom of each standard error."""
-        return self._series(self.errors.dof, "dof")
-
-    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
-        """Estimates, errors, tests and confidence intervals, with a row per coefficient."""
-        tests = t_table(self.coef, self.stderr, self.dof, level)
-        return pd.concat([self.coef, self.stderr, self.mc_stderr, tests], axis=1)
+        labels = pd.Index(self.model.labels, tupleize_cols=False)
+        return pd.DataFrame(values, labels, self.problem.members[0].parameter_names, copy=True)
 
     @cached_property
     def between_cov(self) -> pd.DataFrame:
         """The covariance of the random coefficients among networks with the same covariates."""
-        root, names = self.population.root[self.varying], self.subject_coef.columns[self.varying]
-        return pd.DataFrame(root @ root.T, names, names)
+        names = self.subject_coef.columns[self.outcome.details["varying"]]
+        return pd.DataFrame(self.outcome.details["between"], names, names, copy=True)
 
     @cached_property
     def between_sd(self) -> pd.Series:
@@ -83,29 +65,32 @@ class RandomFit(StudentTests):
     @cached_property
     def subject_coef(self) -> pd.DataFrame:
         """Each network's coefficients, shrunk toward what its covariates predict."""
-        return self._by_subject(self.population.means)
+        return self._by_subject(self._thetas)
 
     @cached_property
     def subject_stderr(self) -> pd.DataFrame:
         """Their root mean squared errors, the uncertainty about the population included."""
-        return self._by_subject(self.errors.members**0.5)
+        return self._by_subject(self.outcome.details["squared_errors"] ** 0.5)
+
+    def simulate(
+        self, n: int = 1, *, seed: int = 0, output: str = "data", max_time: float | None = None
+    ) -> Any:
+        """Draw the same subjects again `n` times, each at its row of `subject_coef`."""
+        problem = replace(self.problem, designs=self._thetas[..., None])
+        return simulated(self.model, problem, [1.0], n, seed, output, max_time)
+
+    def _sampled_likelihood(self, precision: float | None, seed: int) -> NoReturn:
+        raise InputError("a fit with random effects has no log-likelihood. Use its t tests.")
+
+    def diagnostics(self) -> NoReturn:
+        """There are none: the draws are not kept."""
+        raise InputError("a fit with random effects keeps no draws. See its mc_stderr and gof.")
 
     def summary(self) -> Table:
         """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""
-        errors = {"stderr": "std. error"} | ({"mc_stderr": "MC error"} if self.steps else {})
-        spread: Any = self.between_sd.reindex(self.coef.index).round(12)
-        added = ["sd between", *map(figure, spread)]
-        rows = [[*row, sd] for row, sd in zip(cells(self.to_frame(), errors), added, strict=True)]
-        note = "The networks' likelihoods are exact."
-        if self.steps:
-            note = (
-                f"Converged after {self.steps:,} steps. Monte Carlo error: at most "
-                f"{(self.mc_stderr / self.stderr).max():.3f} standard errors."
-            )
-        return Table(rows, self.problem.description.replace("Pooled", "Random-effects", 1), [note])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
+        added = ["sd between", *map(figure, self.between_sd.reindex(self.coef.index).round(12))]
+        cells = self._cells({"stderr": "std. error"})
+        rows = [[*row, sd] for row, sd in zip(cells, added, strict=True)]
+        plain = Fit(self.model, self.data, self.problem, self.outcome).summary()
+        notes = plain.notes if self.steps else ["The networks' likelihoods are exact."]
+        return Table(rows, plain.title, notes)

@@ -9,7 +9,8 @@ from jax import Array
 
 from jaxmle.analysis import sampled
 from jaxmle.analysis.batch.each import fit_each
-from jaxmle.analysis.ensemble import Ensemble, natural, with_ensemble
+from jaxmle.analysis.ensemble import Ensemble, with_ensemble
+from jaxmle.analysis.exact import natural
 from jaxmle.analysis.populations.model import PooledProblem
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Outcome
@@ -19,7 +20,7 @@ from jaxmle.estimation import hull
 from jaxmle.estimation.expansion import Known, renewed, settled
 from jaxmle.estimation.joint import drawn
 from jaxmle.estimation.mixed import Population, Sites, given, restricted, within
-from jaxmle.networks.covariates import listing
+from jaxmle.networks.wording import listing
 from jaxmle.sampling.tempering import temperable
 
 ROUGH = 0.125
@@ -179,7 +180,6 @@ class Renewal:
         """Draw member k at these points, to the worth of about `size` independent draws."""
         family = self.problem.members[k].family
         each = size * min(2 / len(points), 1)
-
         etas = [natural(family, theta)[0] for theta in points]
 
         def work(ensemble: Ensemble) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.analysis.batch.results import Fits
-from jaxmle.analysis.populations.inference import checked_level
+from jaxmle.analysis.populations.study_fit import checked_level
 from jaxmle.analysis.tables import Table, figure
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_model, checked_seed, parameters
+from jaxmle.analysis.arguments import checked_model, checked_seed, coefficients
 from jaxmle.analysis.batch.each import fit_each
 from jaxmle.analysis.fit import check_options
 from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.populations.members import seeds
+from jaxmle.analysis.populations.random_fit import RandomFit
 from jaxmle.analysis.populations.resamples import Bootstrap, Power
 from jaxmle.analysis.results import Fit, Outcome
 from jaxmle.core.errors import InputError, suggestion
@@ -44,13 +45,13 @@ def bootstrap(
     >>> resamples.coef.shape, resamples.failed
     ((50, 1), 0)
     """
-    if not isinstance(fit, Fit):
+    if not isinstance(fit, Fit) or isinstance(fit, RandomFit):
         raise InputError(
             f"bootstrap takes the result of jm.fit or jm.fit_pooled, not a {type(fit).__name__}"
         )
     if kind not in KINDS:
         raise InputError(f"kind is one of {KINDS}, not {kind!r}.{suggestion(str(kind), KINDS)}")
-    if fit.problem.description.endswith("; penalised"):
+    if fit.has_own_penalty:
         raise InputError(
             "a fit does not keep the function given as penalty=, so it cannot be repeated. "
             "Loop over fit.simulate(n) with jm.fit."
@@ -86,7 +87,7 @@ def power(
         raise InputError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}")
     n, seed = _checked(n, seed, precision)
     problem = checked_model(model).bind(data)
-    theta = parameters("coef", coef, problem)
+    theta = coefficients(coef, problem)
     certain = Estimate(theta, *np.zeros((2, len(theta), len(theta))))
     truth = fitted(model, data, problem, Outcome(certain, np.zeros(len(theta))))
     fits = fit_each(
@@ -118,10 +119,12 @@ def _simulated(fit: Fit, n: int, seed: int) -> Iterator[Any]:
 def _hidden(draw: Network, data: Network) -> Network:
     if not len(data.unknown):
         return draw
-    key = np.array([data.size, 1], np.int64)
-    seen = ~np.isin(draw.ties @ key, data.unknown @ key)
+    seen = ~np.isin(data.space.keys(draw.ties), data.space.keys(data.unknown))
     weights = None if draw.weight_name is None else draw.weights[seen]
-    return draw.with_ties(draw.ties[seen], weights)._replace(unknown=data.unknown)
+    known = draw.with_ties(draw.ties[seen], weights)
+    return Network.of_parts(
+        data.space, known.ties, data.unknown, known.attributes, known.covariates
+    )
 
 
 def _blanked(draws: Any, data: Any) -> Any:

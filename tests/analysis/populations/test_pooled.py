@@ -1,5 +1,7 @@
 """Pooled fits, against sums over all graphs and against one block-diagonal network."""
 
+import jax
+import jax.numpy as jnp
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -167,7 +169,7 @@ def test_unknown_ties_and_offsets_by_sampling():
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        ((GRAPHS[0],), {}, "dict or a list"),
+        ((GRAPHS[0],), {}, "a list, a dict"),
         (([],), {}, "empty"),
         (([GRAPHS[0], nx.DiGraph([(0, 1)])],), {}, "of one kind"),
         (({"x": "text"},), {}, "network 'x'"),
@@ -194,3 +196,34 @@ def test_other_models_are_refused_before_their_data_are_read_as_networks(fit):
 def test_coefficients_that_depend_on_the_size_are_refused():
     with pytest.raises(jm.InputError, match="other coefficients for network 1"):
         jm.fit_pooled(jm.ERGM("sociality"), GRAPHS)
+
+
+@pytest.mark.slow
+def test_a_pool_is_differentiable_in_its_members_covariates():
+    nets = [jm.as_network(nx.gnm_random_graph(8, 9 + k, seed=k)) for k in range(3)]
+    distance = np.abs(np.arange(8.0)[:, None] - np.arange(8))
+    model, theta = jm.ERGM("edges + edgecov('near')"), np.array([-1.0, 1.5])
+
+    def study(scale):
+        return [net.with_covariates(near=jnp.exp(-distance / scale)) for net in nets]
+
+    def exact(scale):
+        return sum(jm.exact.log_likelihood(model, net, theta) for net in study(scale))
+
+    pooled = jm.fit_pooled(model, study(3.0)).model
+
+    def sampled(scale):
+        family = pooled.on(study(scale))
+        return jm.log_likelihood(jax.random.key(0), family, theta, rungs=0, draws=1024)
+
+    slope = (exact(3.01) - exact(2.99)) / 0.02
+    # The estimate's standard error is 0.008.
+    assert jax.jit(jax.grad(sampled))(3.0) == pytest.approx(slope, abs=0.03)
+    assert abs(slope) > 0.3
+
+
+def test_a_pooled_model_simulates_studies_at_any_coefficients():
+    nets = {"a": nx.gnm_random_graph(10, 9, seed=0), "b": nx.gnm_random_graph(10, 30, seed=0)}
+    fit = jm.fit_pooled(jm.ERGM("edges"), nets, {"group": list("xy")}, robust=False)
+    drawn = jm.simulate(fit.model, nets, [0, -np.log(4)], 200, output="statistics")
+    np.testing.assert_allclose(drawn["edges"].groupby("network").mean(), [22.5, 9], atol=1)

@@ -161,3 +161,19 @@ def test_recovery_by_sampling():
     print(fit)
     assert ((fit.coef - TRUTH).abs() < 3.5 * fit.stderr).all()
     np.testing.assert_allclose(fit.between_sd, SPREAD, rtol=0.3)
+
+
+def test_it_is_saved_and_checked_like_any_fit(tmp_path):
+    counts = [5, 9, 12, 20, 26, 40]
+    fit = jm.fit_random(jm.ERGM("edges + offset(edges, coef=1)"), with_ties(12, counts))
+    fit.save(tmp_path / "fit.npz")
+    loaded = jm.load(tmp_path / "fit.npz")
+    assert repr(loaded) == repr(fit)
+    assert "Random-effects" in repr(fit)
+    for table in ("cov", "between_cov", "subject_coef", "subject_stderr"):
+        assert getattr(loaded, table).equals(getattr(fit, table))
+    drawn = loaded.simulate(200, output="statistics")["edges"].groupby("network").mean()
+    np.testing.assert_allclose(drawn, 66 * expit(fit.subject_coef["edges"] + 1), atol=1.2)
+    for lacking in (lambda: fit.aic, fit.diagnostics, lambda: jm.bootstrap(fit)):
+        with pytest.raises(jm.InputError):
+            lacking()
