@@ -94,9 +94,6 @@ class GoodnessOfFit(Mapping[str, pd.DataFrame]):
             occurs = self.observed[feature].any() | self.simulated[feature].any()
             yield as_table(frame if feature == "model" else frame[occurs], TITLES[feature])
 
-    def _tables(self):  # TEMPORARY
-        return self.tables()
-
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self.tables()))
 

@@ -20,8 +20,11 @@ _NETWORKS = "exact:attempt", "simulation:of_networks"
 _ROWS = "spins.estimate:estimate", "spins.simulation:simulated"
 KINDS = {
     "network": Kind(*_NETWORKS, "results:Fit"),
-    "pooled": Kind(*_NETWORKS, "populations.pooled_fit:PooledFit"),
-    "random": Kind(*_NETWORKS, "populations.random_fit:RandomFit"),
+    "pooled": Kind(
+        "populations.pooled:estimate",
+        "populations.simulation:simulated",
+        "populations.pooled:results",
+    ),
     "valued": Kind(
         "valued.fitting:estimate", "valued.simulation:simulated", "valued.results:ValuedFit"
     ),

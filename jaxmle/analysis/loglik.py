@@ -19,7 +19,7 @@ from jaxmle.estimation.exact import Standard, maximise
 from jaxmle.estimation.exact_likelihoods import likelihood
 from jaxmle.estimation.normaliser import Integral, Visit, log_ratio
 from jaxmle.networks.coefficients import INFINITY
-from jaxmle.networks.dyad_tables import alike_nodes, independent_rows, logistic
+from jaxmle.networks.dyad_tables import Ignored, alike_nodes, independent_rows, logistic
 from jaxmle.networks.exact import countable, independent_log_normaliser
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.gaps import Crossing, crossing
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 PRECISION = 0.025
 LEAST_BUDGET = 3e6
 """The steps that the default precision may take, or three times the fit's if that is more."""
+PAIRS_PER_STEP = 10
+"""So many pairs of nodes are summed in the time of one step."""
 FAR = 100.0
 """Where the path ends for an infinite offset of a term that makes dyads dependent."""
 
@@ -92,14 +94,15 @@ def _along_path(
     infinite = np.abs(eta) >= INFINITY
     origin, value = np.where(infinite, eta, 0), 0.0
     if countable(model):
+        summed = _summable(model, infinite, PAIRS_PER_STEP * effort.budget)
         with jax.enable_x64(True):
-            origin = _independent_fit(fit, model)
+            origin = _independent_fit(fit, summed)
             finite = np.where(infinite, np.sign(origin) * 1e6, origin)  # or ∞ − ∞ leaves no digits
             if given is None:
                 kept = finite @ matched_statistics(fit.problem)
             else:
-                kept = independent_log_normaliser(given, finite)
-            value = float(kept - independent_log_normaliser(model, finite))
+                kept = independent_log_normaliser(replace(given, terms=summed.terms), finite)
+            value = float(kept - independent_log_normaliser(summed, finite))
 
     parts = [model] if given is None else [model, given]
     share = Effort(effort.precision / math.sqrt(len(parts)), effort.budget / len(parts))
@@ -120,6 +123,20 @@ def _surprise(gaps: Crossing, eta: np.ndarray, precision: float, seed: int) -> L
         return LogLikelihood(-np.log(inside.mean()), inside.std() / inside.mean() / size**0.5)
 
     return with_ensemble(work, gaps.soft, seed)
+
+
+def _summable(family: GraphFamily, infinite: np.ndarray, most_pairs: float) -> GraphFamily:
+    """The family without the dyadic terms that tell too many nodes apart. The path adds those."""
+
+    def pairs(terms: list[Any]) -> int:
+        return np.count_nonzero(alike_nodes(replace(family, terms=tuple(terms))).size) ** 2
+
+    kept: list[Any] = []
+    for term in family.terms:
+        needed = infinite[sum(each.size for each in kept) :][: term.size].any()
+        cheap = pairs([*kept, term]) <= max(most_pairs, pairs(kept))
+        kept.append(term if needed or cheap else Ignored(term.size))
+    return replace(family, terms=tuple(kept))
 
 
 def _independent_fit(fit: "Fit", family: GraphFamily) -> np.ndarray:
@@ -208,9 +225,3 @@ def sample_size(fit: "Fit") -> float:
     with jax.enable_x64(True):
         rows = independent_rows(ruled, alike_nodes(ruled), fit.data.unknown)
         return sum(int((part.dyads - part.unknown)[part.free].sum()) for part in rows)
-
-
-def nested(*fits):  # TEMPORARY
-    from jaxmle.analysis.comparison import nested
-
-    return nested(*fits)

@@ -153,10 +153,3 @@ def summary(fit: "Fit") -> Table:
     if fit.outcome.penalised:
         notes.append("The fit is penalised. Standard errors include the curvature of the penalty.")
     return Table(rows, fit.problem.description, notes + boundary_note(fit))
-
-
-def compare(*fits):  # TEMPORARY
-    """Moved."""
-    from jaxmle.analysis.comparison import compare
-
-    return compare(*fits)

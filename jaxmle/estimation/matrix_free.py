@@ -60,7 +60,7 @@ def on_faces(origin: Origin, faces: np.ndarray) -> Origin:
     return origin._replace(theta=origin.theta + FAR * faces.sum(0), free=free, runaway=runaway)
 
 
-class Search:
+class RowSearch:
     """Chains that persist, and the parameter `theta` at which they are."""
 
     def __init__(

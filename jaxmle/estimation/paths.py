@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmle.core.rows import Choice, Design, Origin, Penalty
-from jaxmle.estimation.matrix_free import Search
+from jaxmle.estimation.matrix_free import RowSearch
 from jaxmle.estimation.normaliser import Integral, Visit, log_ratio
-from jaxmle.estimation.summed import Summed
+from jaxmle.estimation.summed import ExactRows
 from jaxmle.sampling import lanes
 from jaxmle.sampling.lanes import Lanes
 
@@ -19,7 +19,7 @@ RIDGES = np.geomspace(1, 1e-4, POINTS)
 PATIENCE = 4
 """A sampled path ends once so many strengths in a row have done worse than the best."""
 
-Searcher = Callable[[np.ndarray, Origin], Search]
+Searcher = Callable[[np.ndarray, Origin], RowSearch]
 
 
 class Path(NamedTuple):
@@ -41,7 +41,7 @@ def _energy(chains: Lanes, theta: np.ndarray, direction: np.ndarray, draws: floa
 
 
 def log_likelihood_gain(
-    search: Search, theta: np.ndarray, precision: float, budget: float
+    search: RowSearch, theta: np.ndarray, precision: float, budget: float
 ) -> Integral:
     """l(θ) − l(origin) of all rows, by path sampling with about `budget` draws at most."""
     origin, rows = search.origin.theta, search.rows
@@ -64,7 +64,7 @@ def log_likelihood_gain(
 class _Sampled:
     """Fits and log-likelihoods at parameters that are each close to the one before."""
 
-    def __init__(self, search: Search, log_likelihood: float) -> None:
+    def __init__(self, search: RowSearch, log_likelihood: float) -> None:
         self._search, self._at, self._value = search, search.origin.theta, log_likelihood
 
     def fit(self, penalty: Penalty) -> np.ndarray:
@@ -91,7 +91,7 @@ class _Exact:
     """The same, exactly."""
 
     def __init__(self, design: Design, codes: np.ndarray, origin: Origin) -> None:
-        self._summed, self._theta, self._free = Summed(design, codes), origin.theta, origin.free
+        self._summed, self._theta, self._free = ExactRows(design, codes), origin.theta, origin.free
 
     def fit(self, penalty: Penalty) -> np.ndarray:
         self._theta = self._summed.maximised(penalty, self._theta, self._free, 1e-6)

@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
 
 def within_reach(design: Design, codes: np.ndarray) -> bool:
-    """Whether a `Summed` can be made."""
+    """Whether an `ExactRows` can be made."""
     if design.enumeration() is None:
         return False
     unknown = (np.unique(codes, axis=0) < 0).sum(1)
@@ -49,7 +49,7 @@ def _completed(patterns: np.ndarray, values: int) -> tuple[np.ndarray, np.ndarra
     return patterns, source
 
 
-class Summed:
+class ExactRows:
     """l(θ) = mean over rows of log Σ exp(θ · s) over its completions, less that over all states."""
 
     accuracy = 1e-7

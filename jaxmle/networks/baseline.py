@@ -32,7 +32,8 @@ def baseline(family: "GraphFamily", eta: Array) -> Baseline | None:
         both = jnp.where(family.allows(graph, dyad), jnp.array(free), jnp.array(frozen))
         return jnp.where(exists, both, 0)
 
-    rows = lax.map(lambda i: jax.vmap(shares, (None, 0))(i, nodes).sum(0), nodes)
+    # Without the checkpoint, a gradient would keep a value for every dyad.
+    rows = lax.map(jax.checkpoint(lambda i: jax.vmap(shares, (None, 0))(i, nodes).sum(0)), nodes)
     log_likelihood, log_normaliser = rows.sum(0)
     if family.taper is not None:
         family = replace(family, taper=Taper(family.taper.centre, 0 * family.taper.strength))

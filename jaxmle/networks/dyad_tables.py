@@ -90,6 +90,7 @@ def logistic(chunks: Iterable[Rows], empty: Array) -> Logistic | None:
 
 
 def as_matrix(columns: np.ndarray, values: np.ndarray, statistics: int) -> Any:
+    """A row for each group and a column for each statistic: sparse if it is large."""
     groups, width = values.shape
     if groups * statistics <= max(2 * values.size, 2**18):
         cells = columns + statistics * np.arange(groups)[:, None]
@@ -103,39 +104,53 @@ def as_matrix(columns: np.ndarray, values: np.ndarray, statistics: int) -> Any:
     return sparse
 
 
+class ClassPairs:
+    """The dyads by the classes of their ends. The pair a, b has the number a · count + b."""
+
+    def __init__(self, classes: Classes, directed: bool) -> None:
+        self._of_node, self._members, self._start, self._size = (
+            np.asarray(array, np.int64) for array in classes
+        )
+        self.count, self._directed = int(np.count_nonzero(self._size)), directed
+
+    def numbers(self, dyads: np.ndarray) -> np.ndarray:
+        """The pair that each dyad belongs to."""
+        ends = self._of_node[dyads]
+        return (ends if self._directed else np.sort(ends)) @ [self.count, 1]
+
+    def examples(self, first: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The numbers in this range that have dyads, one dyad of each, and how many it has."""
+        numbers = np.arange(first, min(end, self.count**2))
+        a, b = np.divmod(numbers, self.count)
+        dyads = self._size[a] * (self._size[b] - (a == b))
+        if not self._directed:
+            dyads = np.where(a == b, dyads // 2, dyads * (a < b))
+        numbers, a, b, dyads = (array[dyads > 0] for array in (numbers, a, b, dyads))
+        i, j = self._members[self._start[a]], self._members[self._start[b] + (a == b)]
+        ends = (i, j) if self._directed else (np.minimum(i, j), np.maximum(i, j))
+        return numbers, np.stack(ends, 1).astype(np.int32), dyads
+
+
 def _chunks(
     family: GraphFamily, classes: Classes, unknown: np.ndarray, entries: Callable[[Any], Entries]
 ) -> Iterator[Rows]:
-    """Evaluate one dyad of each pair of classes. The pair a, b has the number a · count + b."""
-    of_node, members, start, size = (np.asarray(array, np.int64) for array in classes)
-    count, directed = int(np.count_nonzero(size)), family.layout.directed
-
-    def numbered(dyads: np.ndarray) -> np.ndarray:
-        ends = of_node[dyads]
-        return np.sort((ends if directed else np.sort(ends)) @ [count, 1])
-
+    """Evaluate one dyad of each pair of classes."""
+    groups = ClassPairs(classes, family.layout.directed)
     ties = np.asarray(family.ties)[: int(family.tie_count)]
     if len(unknown):
-        key = [len(of_node), 1]
+        key = [int(family.nodes), 1]
         ties = ties[~np.isin(ties @ key, unknown @ key)]
-    listed, length = (numbered(ties), numbered(unknown)), min(bucket(count**2, 1024), CHUNK)
-    for first in range(0, count**2, length):
-        numbers = np.arange(first, min(first + length, count**2))
-        a, b = np.divmod(numbers, count)
-        dyads = size[a] * (size[b] - (a == b))
-        if not directed:
-            dyads = np.where(a == b, dyads // 2, dyads * (a < b))
-        used = np.flatnonzero(dyads)
-        a, b = a[used], b[used]
-        i, j = members[start[a]], members[start[b] + (a == b)]
-        pairs = np.zeros((length, 2), np.int32)
-        pairs[: len(used)].T[:] = (i, j) if directed else (np.minimum(i, j), np.maximum(i, j))
+    listed = [np.sort(groups.numbers(each)) for each in (ties, unknown)]
+    length = min(bucket(groups.count**2, 1024), CHUNK)
+    for first in range(0, groups.count**2, length):
+        numbers, pairs, dyads = groups.examples(first, first + length)
+        found = entries(np.pad(pairs, ((0, length - len(pairs)), (0, 0))))
+        free, columns, values = (np.asarray(array)[: len(pairs)] for array in found)
         within = [
             np.split(each, np.searchsorted(each, [first, first + length]))[1] for each in listed
         ]
-        free, columns, values = (np.asarray(array)[: len(used)] for array in entries(pairs))
-        on, hidden = (np.bincount(each - first, minlength=length)[used] for each in within)
-        yield Rows(free, columns, values, dyads[used], on, hidden)
+        on, hidden = (np.bincount(x - first, minlength=length)[numbers - first] for x in within)
+        yield Rows(free, columns, values, dyads, on, hidden)
 
 
 @jax.tree_util.register_static
@@ -163,6 +178,8 @@ def _entries(terms: Sequence[Any], changes: Sequence[Sequence[Array | At]]) -> t
 
 @jax.jit
 def dyad_weights(terms: Sequence[Any], rules: Sequence[Rule], pairs: Array) -> Entries:
+    """The entries of each pair of nodes under dyadic terms and rules."""
+
     def row(i: Array, j: Array) -> Entries:
         free = jnp.array([rule.frees(i, j) for rule in rules if isinstance(rule, DyadicRule)], bool)
         return free.all(), *_entries(terms, [term.weight(i, j) for term in terms])

@@ -6,7 +6,7 @@ hub would make that as large as an adjacency matrix. Here memory is linear in no
 
 import numpy as np
 
-MOST_PATHS = 2**20
+MOST_PATHS = 2**18
 """The two-paths that are held at once, beyond those of a single node."""
 
 

@@ -105,7 +105,7 @@ def test_what_follows_a_fit_takes_memory_in_proportion_to_a_network_with_hubs(tm
         assert len(printed.splitlines()) < 100
         return most
 
-    assert peak(6000) < 6000**2 * 2  # a table of floats for all pairs would take four times this
+    assert peak(4200) < 4200**2 * 2  # bytes: a quarter of a table of floats for all pairs
 
 
 def test_a_poor_model_is_seen_to_fail():

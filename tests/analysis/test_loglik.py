@@ -10,6 +10,7 @@ import pytest
 from scipy.special import logsumexp
 
 import jaxmle as jm
+from jaxmle.analysis import loglik
 
 TIES = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (2, 4), (4, 5)]
 SIX, TRIANGLE = jm.Network(TIES), jm.ERGM("edges + triangle")
@@ -59,6 +60,16 @@ def test_path_sampling_finds_the_enumerated_value(model, network):
     assert sampled.bic - sampled.aic == pytest.approx(
         sampled.df * (math.log(network.dyads - len(network.unknown)) - 2)
     )
+
+
+def test_a_covariate_too_fine_to_sum_joins_the_path(monkeypatch):
+    exact = jm.fit(jm.ERGM("edges + absdiff('x')"), SIX.with_attributes(x=[0, 1, 3, 4, 7, 9]))
+    summed = as_sampled(exact).likelihood
+    monkeypatch.setattr(loglik, "PAIRS_PER_STEP", 0)
+    sampled = as_sampled(exact).likelihood
+    assert summed.value == pytest.approx(exact.loglik, abs=1e-5)
+    assert sampled.value == pytest.approx(exact.loglik, abs=0.1)
+    assert summed.stderr < 1e-5 < sampled.stderr <= 0.025
 
 
 @slow

@@ -17,8 +17,8 @@ from jaxmle.core.rows import Origin, Penalty, RowProblem
 from jaxmle.estimation import paths
 from jaxmle.estimation.exact import DependentError
 from jaxmle.estimation.local import Estimate
-from jaxmle.estimation.matrix_free import NoMaximumError, Search, on_faces
-from jaxmle.estimation.summed import Found, Summed, within_reach
+from jaxmle.estimation.matrix_free import NoMaximumError, RowSearch, on_faces
+from jaxmle.estimation.summed import ExactRows, Found, within_reach
 from jaxmle.sampling.lanes import SplitError
 
 SPLIT = (
@@ -45,7 +45,7 @@ class Watch:
 
 def searcher(problem: RowProblem, seed: int, watch: Watch) -> paths.Searcher:
     """What makes chains for some rows of the problem."""
-    return partial(Search, problem.design, random=np.random.default_rng(seed), watch=watch)
+    return partial(RowSearch, problem.design, random=np.random.default_rng(seed), watch=watch)
 
 
 def estimate(
@@ -95,7 +95,7 @@ def maximum(
             origin.theta if start is None else np.where(origin.runaway == 0, start, origin.theta)
         )
         if exact:
-            summed = Summed(design, codes)
+            summed = ExactRows(design, codes)
             found = summed.estimate(penalty, origin, start)
             loglik = len(codes) * summed.value(found.theta)
         else:
@@ -116,7 +116,7 @@ def maximum(
     return Outcome(errors, runaway, watch.steps, None, loglik, penalised, details)
 
 
-def _sampled(search: Search, start: np.ndarray, penalty: Penalty, precision: float) -> Found:
+def _sampled(search: RowSearch, start: np.ndarray, penalty: Penalty, precision: float) -> Found:
     search.theta = start
     try:
         return search.estimate(penalty, precision)

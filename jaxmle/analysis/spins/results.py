@@ -19,7 +19,7 @@ from jaxmle.analysis.tables import Table, figure
 from jaxmle.core.errors import DegenerateError, InputError
 from jaxmle.core.rows import RowProblem
 from jaxmle.estimation.paths import log_likelihood_gain
-from jaxmle.estimation.summed import Summed, within_reach
+from jaxmle.estimation.summed import ExactRows, within_reach
 from jaxmle.sampling.lanes import SplitError
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class RowFit(SpinFit):
         problem, theta = self.problem, self.outcome.estimate.theta
         design, codes = problem.design, problem.codes
         if within_reach(design, codes):
-            return LogLikelihood(float(len(codes) * Summed(design, codes).value(theta)))
+            return LogLikelihood(float(len(codes) * ExactRows(design, codes).value(theta)))
         effort = Effort.of(precision, max(LEAST_BUDGET, self.steps) / 2 / codes.shape[1])
         origin = design.origin(codes)
         try:

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.xla import padded
-from jaxmle.networks.dyad_tables import MOST_ENTRIES, Ignored, dyad_weights
+from jaxmle.networks.dyad_tables import MOST_ENTRIES, ClassPairs, Ignored, dyad_weights
 from jaxmle.networks.samplers.births import Classes
 from jaxmle.networks.valued.counts import CountFamily
 from jaxmle.networks.valued.engines import Separable
@@ -39,26 +39,16 @@ def design(family: ValuedFamily, chosen: np.ndarray) -> Design | None:
     ties, weights = (np.asarray(x)[: family.tie_count] for x in (family.ties, family.values))
     pairs, dyads, group = ties, np.ones(len(ties)), np.arange(len(ties))
     if isinstance(family, CountFamily):
-        keys = [
-            key
-            for term, kept in zip(terms, chosen, strict=True)
-            if kept
-            for key in term.node_keys()
-        ]
+        keys = [key for term in terms if not isinstance(term, Ignored) for key in term.node_keys()]
         mode = np.asarray(family.mode)[: family.nodes]
         two_mode = len(set(mode.tolist())) < len(mode)
-        classes = Classes.of(keys + [mode] * two_mode, len(mode))
-        of_node, members, start, size = (np.asarray(array, np.int64) for array in classes)
-        count, directed = np.count_nonzero(size), family.layout.directed
-        if count > MOST_CLASSES:
+        groups = ClassPairs(Classes.of(keys + [mode] * two_mode, len(mode)), family.layout.directed)
+        if groups.count > MOST_CLASSES:
             return None
-        a, b = np.divmod(np.arange(count**2), count)
-        dyads = size[a] * (size[b] - (a == b)) / np.where(directed | (a != b), 1, 2)
-        pairs = members[np.stack([start[a], start[b] + ((a == b) & (size[b] > 1))], 1)]
-        used = (dyads > 0) & (directed | (a <= b)) & (mode[pairs[:, 0]] != mode[pairs[:, 1]])
-        ends = of_node[ties] if directed else np.sort(of_node[ties])
-        group = (np.cumsum(used) - 1)[ends @ [count, 1]]
-        pairs, dyads = (pairs if directed else np.sort(pairs))[used], dyads[used]
+        numbers, pairs, dyads = groups.examples(0, groups.count**2)
+        used = mode[pairs[:, 0]] != mode[pairs[:, 1]]
+        pairs, dyads = pairs[used], 1.0 * dyads[used]
+        group = np.searchsorted(numbers[used], groups.numbers(ties))
     found = dyad_weights(tuple(terms), (), padded(pairs.astype(np.int32), least=1024))[1:]
     columns, values = (np.asarray(array)[: len(pairs)] for array in found)
     if values.size > MOST_ENTRIES:
