@@ -70,7 +70,7 @@ def read_dyads(
         refuse_nominations(source, rows)
     if header is None:
         header = named or rows.shape[1] < 2 or layouts.has_header(source, rows)
-    return _edge_list(_named(rows, header, source.name), columns, source.name, source.values)
+    return _edge_list(_named(rows, header, source.name), columns, source.name, source.attribute)
 
 
 def _named(rows: pd.DataFrame, header: bool, name: str) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import datetime
 import os
 import re
 import warnings
+import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +33,11 @@ def _read_delimited(path: Path, spelling: Spelling) -> Table | pd.DataFrame:
 
 
 def _read_xlsx(path: Path, spelling: Spelling) -> dict[str, Table]:
-    """openpyxl keeps errors such as #DIV/0!, which calamine reads as empty cells."""
+    """calamine reads an error such as #DIV/0! as an empty cell. The slower openpyxl keeps it."""
+    with zipfile.ZipFile(path) as book:
+        parts = (book.read(name) for name in book.namelist() if "/worksheets/" in name)
+        if not any(b' t="e"' in part for part in parts):
+            return _read_workbook(path, spelling)
     import openpyxl
 
     # It warns of styles and extensions, which hold no data.

@@ -84,8 +84,8 @@ def is_matrix(table: Table, rows: pd.DataFrame, two_mode: bool) -> bool:
     if doubtful:
         raise InputError(
             f"{table.name} may be an edge list or a matrix: it has {height} rows and {width} "
-            "columns, and no header source,target. Pass layout='edges' or layout='matrix'; or, "
-            "if each row holds a node and its choices, layout='nominations'."
+            "columns, and no header source,target. Pass layout='edges' or layout='matrix'. "
+            "If each row holds a node and its choices, pass layout='nominations'."
         )
     return False
 

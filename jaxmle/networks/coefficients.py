@@ -26,6 +26,11 @@ class Link(eqx.Module):
         """A mask of the parameters in which η is linear."""
         return np.ones(len(self.origin), bool)
 
+    @property
+    def idle(self) -> Held:
+        """See `Family.idle`."""
+        return np.zeros(len(self.origin), bool)
+
     @abstractmethod
     def __call__(self, theta: Array) -> Array: ...
 

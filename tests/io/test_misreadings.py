@@ -196,3 +196,10 @@ def test_a_failed_formula_is_neither_a_zero_nor_a_level_nor_a_node(saved, suffix
     assert network.attributes["group"].tolist() == ["x", None, None]
     with pytest.raises(jm.InputError, match="rows 3 lack a source or a target"):
         jm.read_network(saved(PATH.assign(to=["c", "#N/A"]), suffix))
+
+
+def test_a_word_among_weights_is_found(saved):
+    edges = pd.DataFrame({"from": list("abcde"), "to": "z", "weight": [1, 2, "3?", 4, 5]})
+    with pytest.warns(UserWarning, match=r"left out the column|'3\?' in line 4") as caught:
+        jm.read_network(saved(edges, "csv"))
+    assert len(caught) == 2

@@ -41,12 +41,15 @@ def test_reading_converting_and_binding_take_linear_memory(tmp_path):
 
 
 def test_a_hub_does_not_give_every_node_a_row_of_its_length():
-    star = jm.Network([(0, k) for k in range(1, 301)], size=50_000)
+    hubs = jm.Network([(0, 1), *((hub, k) for hub in (0, 1) for k in range(2, 302))], size=50_000)
+    model = jm.ERGM("gwdegree + gwesp")
     tracemalloc.start()
-    jm.ERGM("gwdegree + gwesp").summary(star)
+    model.summary(hubs)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * 300 * star.size
+    assert peak < 8 * 300 * hubs.size
+    counts = jm.statistics(model, hubs).loc[lambda count: count != 0].to_dict()
+    assert counts == {"gwdegree#2": 300, "gwdegree#301": 2, "esp#1": 600, "esp#300": 1}
 
 
 @pytest.mark.parametrize("form", [lambda network: network, jm.Network.to_sparse])

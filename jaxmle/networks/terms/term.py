@@ -68,6 +68,11 @@ class DyadicTerm(Term):
     def node_keys(self) -> Sequence[np.ndarray]:
         """Host arrays with a value per node. Nodes that agree in all of them are alike."""
 
+    @property
+    def tabular(self) -> bool:
+        """Whether `weight` also takes NumPy vectors of nodes, and then needs no JAX."""
+        return False
+
     def change(self, graph: Graph, dyad: Dyad) -> Sequence[Part]:
         return self.weight(dyad.i, dyad.j)
 
