@@ -54,6 +54,13 @@ def checked_count(n: Any) -> int:
     return int(n)
 
 
+def checked_level(level: Any) -> float:
+    """`level`, unless it is no confidence level."""
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
+    return float(level)
+
+
 def deadline_after(max_time: float | None) -> float:
     """The reading of `time.monotonic` at which `max_time` seconds are up."""
     return time.monotonic() + positive("max_time", math.inf if max_time is None else max_time)

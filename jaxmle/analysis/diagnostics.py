@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.analysis.exact import natural
-from jaxmle.analysis.tables import Table, figure
+from jaxmle.analysis.tables import Summarised, Table, figure
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Problem, observed_statistics
 from jaxmle.sampling.diagnostics import effective_size, r_hat
@@ -34,7 +34,7 @@ def by_parameter(fit: "Fit", statistics: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnostics:
+class Diagnostics(Summarised):
     """The last round of a fit's draws. `print` it for a table."""
 
     names: tuple[str, ...]
@@ -49,7 +49,7 @@ class Diagnostics:
         columns |= {"sd": self.trace.std((0, 1)), "ess": effective_size(self.trace)}
         return pd.DataFrame(columns | {"r_hat": r_hat(self.trace)}, self.names)
 
-    def _table(self) -> Table:
+    def summary(self) -> Table:
         rows = [["", "observed", "mean", "sd", "ESS", "R-hat"]]
         for name, *moments, ess, agreement in self.to_frame().itertuples():
             mixing = ["constant", ""] if np.isnan(ess) else [f"{ess:.0f}", f"{agreement:.3f}"]
@@ -60,12 +60,6 @@ class Diagnostics:
             f"Chains that agree have an R-hat near 1 + {chains} / ESS.",
         ]
         return Table(rows, f"The last round: {chains} chains of {draws} draws", notes)
-
-    def __repr__(self) -> str:
-        return repr(self._table())
-
-    def _repr_html_(self) -> str:
-        return self._table().to_html()
 
     def plot(self) -> "Figure":
         """Each statistic's trace in every chain, beside its distribution."""

@@ -34,7 +34,7 @@ def attempt(problem: Problem, options: Options, *_: Any) -> Outcome | None:
     return None if form is None else estimate(problem, form)
 
 
-def estimate(problem: Problem, form: Form) -> Outcome:
+def estimate(problem: Problem, form: Form | Separate) -> Outcome:
     """The same, given the problem's exact form."""
     return outcome_of(solved(problem.family, form, problem.parameter_names, problem.target))
 
@@ -58,13 +58,15 @@ def natural(family: Family, theta: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def solved(
-    family: Family, form: Form, names: Sequence[str], target: np.ndarray | None = None
+    family: Family, form: Form | Separate, names: Sequence[str], target: np.ndarray | None = None
 ) -> Supremum:
     """The supremum over θ of the likelihood that `form` gives for the family's η."""
+    if isinstance(form, Separate) and target is not None:
+        raise InputError("a pooled model cannot have a target. Pass its networks.")
 
     def tangent(theta: np.ndarray) -> Likelihood:
         eta, jacobian = natural(family, theta)
-        if isinstance(form, Separate) and target is None:
+        if isinstance(form, Separate):
             return form.tangent(eta, jacobian)
         return likelihood(form, eta, float(family.observations), target).transformed(jacobian)
 

@@ -13,13 +13,14 @@ class Kind(NamedTuple):
     estimator: str
     """Returns an outcome, or None to leave the problem to the general search."""
     simulator: str
+    """Takes the model, the problem and a `simulation.Request`."""
     results: str
+    """Makes the `Fit`."""
 
 
-_NETWORKS = "exact:attempt", "simulation:of_networks"
 _ROWS = "spins.estimate:estimate", "spins.simulation:simulated"
 KINDS = {
-    "network": Kind(*_NETWORKS, "results:Fit"),
+    "network": Kind("exact:attempt", "simulation:of_networks", "results:Fit"),
     "pooled": Kind(
         "populations.pooled:estimate",
         "populations.simulation:simulated",

@@ -18,12 +18,13 @@ from jaxmle.analysis.exact import natural
 from jaxmle.estimation.exact import Standard, maximise
 from jaxmle.estimation.exact_likelihoods import likelihood
 from jaxmle.estimation.normaliser import Integral, Visit, log_ratio
-from jaxmle.networks.coefficients import INFINITY
+from jaxmle.networks.coefficients import INFINITY, Free
 from jaxmle.networks.dyad_tables import Ignored, alike_nodes, independent_rows, logistic
 from jaxmle.networks.exact import countable, independent_log_normaliser
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.gaps import Crossing, crossing
 from jaxmle.networks.taper import Taper
+from jaxmle.networks.terms.engines import Constant
 from jaxmle.sampling.diagnostics import effective_size
 
 if TYPE_CHECKING:
@@ -127,9 +128,12 @@ def _surprise(gaps: Crossing, eta: np.ndarray, precision: float, seed: int) -> L
 
 def _summable(family: GraphFamily, infinite: np.ndarray, most_pairs: float) -> GraphFamily:
     """The family without the dyadic terms that tell too many nodes apart. The path adds those."""
+    linked = zip(family.terms, family.links, strict=True)
+    if not any(isinstance(term, Constant) and isinstance(link, Free) for term, link in linked):
+        return family  # without `edges`, what is left might be far denser than the data
 
     def pairs(terms: list[Any]) -> int:
-        return np.count_nonzero(alike_nodes(replace(family, terms=tuple(terms))).size) ** 2
+        return int(np.count_nonzero(alike_nodes(replace(family, terms=tuple(terms))).size)) ** 2
 
     kept: list[Any] = []
     for term in family.terms:

@@ -3,16 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_seed, positive
-from jaxmle.analysis.tables import Table, summary
-from jaxmle.core.errors import InputError
+from jaxmle.analysis.arguments import checked_level, checked_seed, positive
+from jaxmle.analysis.tables import Summarised, Table, summary
 from jaxmle.core.family import Model, Problem
 from jaxmle.estimation.local import Estimate
 from jaxmle.sampling.diagnostics import memory_of
@@ -56,7 +54,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Summarised):
     """A maximum likelihood estimate, with its errors. `print` it for a summary.
 
     >>> import jaxmle as jm, networkx as nx
@@ -312,16 +310,8 @@ class Fit:
         """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""
         return summary(self)
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
-
 
 def interval(estimate: pd.Series, stderr: pd.Series, level: float) -> pd.DataFrame:
     """The normal confidence interval around each estimate."""
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
-    margin = NormalDist().inv_cdf((1 + level) / 2) * stderr
+    margin = NormalDist().inv_cdf((1 + checked_level(level)) / 2) * stderr
     return pd.DataFrame({"lower": estimate - margin, "upper": estimate + margin})

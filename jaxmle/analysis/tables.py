@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -97,6 +98,20 @@ class Table:
         return "\n\n".join(
             filter(None, [text(self.title), "\n".join(lines), *map(text, self.notes)])
         )
+
+
+class Summarised(ABC):
+    """A result that prints as its `summary`, and shows as that in a notebook."""
+
+    @abstractmethod
+    def summary(self) -> Table:
+        """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
 
 
 def figure(value: float, digits: int = 4) -> str:

@@ -81,12 +81,13 @@ def in_turn(function: Function) -> Function:
     return function if in_lockstep() else sequential_vmap(function)
 
 
-def lightly_compiled(function: Callable[..., Any], *static: str) -> Any:
+def lightly_compiled(function: Callable[..., Any], *static: str, level: int = 1) -> Any:
     """`jax.jit` in half the time, for a function called from Python that is not a chain.
 
     Such a function spends its time in libraries and between operations, and so runs no slower.
+    At `level` 0 it compiles in half the time again, but its loops are slow.
     """
-    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
+    options: dict[str, Any] = {"xla_backend_optimization_level": level}
     if jax.__version_info__ < (0, 11):
         options["xla_cpu_use_fusion_emitters"] = False
     return jax.jit(function, static_argnames=static, compiler_options=options)
@@ -154,10 +155,19 @@ def _corner(array: Array, index: tuple[ArrayLike, ...]) -> list[Array]:
 
 def get(array: Array, *index: ArrayLike) -> Array:
     """`array[index]` for scalar indices, without the code that wraps negative ones around."""
+    if all(isinstance(part, np.ndarray) for part in (array, *index)):
+        return array[index]  # on the host, many at once and with nothing to compile
     rest = array.shape[len(index) :]
     shape = (1,) * len(index) + rest
     block = lax.dynamic_slice(array, _corner(array, index), shape, allow_negative_indices=False)
     return lax.reshape(block, rest)
+
+
+def window(vector: Array, start: ArrayLike, size: int) -> Array:
+    """`vector[start : start + size]`, in the same way."""
+    return lax.dynamic_slice(
+        vector, _corner(vector, (start,)), (size,), allow_negative_indices=False
+    )
 
 
 def put(array: Array, value: ArrayLike, *index: ArrayLike) -> Array:
@@ -224,3 +234,21 @@ def padded(array: np.ndarray, axes: int = 1, least: int | None = None) -> Any:
     result = np.zeros(shape, array.dtype)
     result[tuple(slice(size) for size in array.shape)] = array
     return result
+
+
+def taken(array: Array, rows: Any) -> Array:
+    """`array[rows]` for many valid rows, without the code that checks and wraps them."""
+    return jnp.asarray(array).at[rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def inner(first: Array, second: Array) -> Array:
+    """The inner product along a short last axis but one. XLA's own sum is ten times slower."""
+    terms = [first[..., k, :] * second[..., k, :] for k in range(first.shape[-2])]
+    return sum(terms[1:], terms[0])
+
+
+def column_sums(array: Array) -> Array:
+    """The sum along the first axis. XLA is as slow at that if it sees other axes of length 1."""
+    if array.size == len(array):
+        return once(array.ravel()).sum().reshape(array.shape[1:])
+    return array.sum(0)

@@ -5,16 +5,22 @@ from Threefry-2x32 with 13 rounds, the fewest with which it passes BigCrush (Sal
 Written out like this it compiles to one vectorised loop.
 """
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
+
+from jaxmle.core.xla import once
 
 BLOCK = 128
 """The number of random 32-bit words in a block."""
+CHUNK = 1024
+"""XLA hands larger pieces of work to its threads, in code that takes four times as long."""
 
 
 def threefry(key: Array, left: Array, right: Array, rounds: int = 13) -> tuple[Array, Array]:
@@ -63,3 +69,19 @@ def below(word: Array, bound: ArrayLike) -> Array:
 def uniform(word: Array) -> Array:
     """A uniform float32 in (0, 1], with steps of 2⁻³¹ near 0 so that rare moves stay rare."""
     return ((word >> 1).astype(jnp.int32).astype(jnp.float32) + 0.5) * np.float32(2**-31)
+
+
+def uniforms(
+    key: Array, stream: Any, shape: tuple[int, ...], then: Callable[[Array], Array] = jnp.asarray
+) -> Array:
+    """`then` of numbers strictly between 0 and 1. Each `stream` gives others."""
+    count, stream = math.prod(shape), jnp.asarray(stream).astype(jnp.uint32)
+
+    def chunk(start: Any) -> Array:
+        counters = start + jnp.arange(min(count, CHUNK), dtype=jnp.uint32)
+        words = once(threefry(key, stream, counters)[1])
+        return once(then(jnp.minimum(uniform(words), np.float32(1 - 2**-24))))
+
+    starts = np.arange(0, count, CHUNK, dtype=np.uint32)
+    found = lax.map(chunk, starts) if len(starts) > 4 else jnp.stack(list(map(chunk, starts)))
+    return once(found).ravel()[:count].reshape(shape)

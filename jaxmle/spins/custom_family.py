@@ -14,9 +14,10 @@ from jaxmle.core.errors import InputError
 from jaxmle.core.family import Baseline, Conditionals
 from jaxmle.core.rows import Design, Enumeration, Origin, RowFamily
 from jaxmle.core.xla import Held, get, put
+from jaxmle.sampling.bits import uniforms
 from jaxmle.sampling.stacked import filled
 from jaxmle.spins.halves import all_codes
-from jaxmle.spins.values import sampled_answers, uniforms
+from jaxmle.spins.values import sampled_answers
 
 MOST_STATES, MOST_CELLS = 2**20, 2**25
 

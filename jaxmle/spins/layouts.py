@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmle.core.xla import Held, get, once, put, repeat
-from jaxmle.spins.values import Values, inner
+from jaxmle.core.xla import Held, get, inner, once, put, repeat, taken
+from jaxmle.spins.values import Values
 
 UNROLLED = 8
 """Up to this many neighbours are added one by one, which XLA fuses into a single loop."""
@@ -26,10 +26,6 @@ class Tuning(NamedTuple):
     couplings: Array
     pull: Array
     """The sum of each site's couplings."""
-
-
-def _taken(spins: Array, sites: Any) -> Array:
-    return jnp.asarray(spins).at[sites].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _drawn(values: Values, field: Array, noise: Array, old: Array, free: Any) -> Array:
@@ -56,7 +52,7 @@ class Layout(eqx.Module):
 
     def agreements(self, spins: Array) -> Array:
         """xᵢ · xⱼ for each pair and row."""
-        return inner(_taken(spins, self.pairs[0]), _taken(spins, self.pairs[1]))
+        return inner(taken(spins, self.pairs[0]), taken(spins, self.pairs[1]))
 
     def pair_sums(self, weights: Array, spins: Array) -> Array:
         """Σ weight · xᵢ · xⱼ over the rows, for each pair."""
@@ -121,8 +117,8 @@ class Coloured(Layout):
     def pull(self, couplings: Array, spins: Array, block: slice = slice(None)) -> Array:
         neighbours, couplings = self.neighbours[block], couplings[block][..., None, None]
         if neighbours.shape[1] > UNROLLED:
-            return (couplings * _taken(spins, neighbours)).sum(1)
-        terms = [couplings[:, k] * _taken(spins, sites) for k, sites in enumerate(neighbours.T)]
+            return (couplings * taken(spins, neighbours)).sum(1)
+        terms = [couplings[:, k] * taken(spins, sites) for k, sites in enumerate(neighbours.T)]
         return sum(terms[1:], terms[0])
 
 

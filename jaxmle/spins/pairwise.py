@@ -10,9 +10,10 @@ from jax import Array, lax
 
 from jaxmle.core.family import Baseline, Conditionals
 from jaxmle.core.rows import RowFamily
-from jaxmle.core.xla import Held, get, once, repeat
+from jaxmle.core.xla import Held, column_sums, get, once, repeat
+from jaxmle.sampling.bits import uniforms
 from jaxmle.spins.layouts import Dense, Layout, Tuning
-from jaxmle.spins.values import Binary, Values, over_sites, sampled_answers, uniforms
+from jaxmle.spins.values import Binary, Values, sampled_answers
 
 REVERSAL = 2**31
 """Added to a sweep's number, it gives the stream of random numbers for reversing all spins."""
@@ -99,7 +100,7 @@ class PairwiseFamily(RowFamily):
         """Statistics along the first axis, from features (sites, features, ...) and pairs."""
         by_site = by_site[:, by_site.shape[1] - self.channels :]
         if self.shared:
-            return jnp.concatenate([over_sites(by_site), over_sites(by_pair)[None]])
+            return jnp.concatenate([column_sums(by_site), column_sums(by_pair)[None]])
         if not isinstance(self.layout, Dense):
             by_site = by_site[jnp.argsort(self.order)]
         return jnp.concatenate([by_site.reshape(self.fields, *by_pair.shape[1:]), by_pair])
@@ -142,7 +143,7 @@ class PairwiseFamily(RowFamily):
         if self.scalar and spins.shape[-1] == 1:
             gain = repeat(self.size, lambda i, total: total + get(terms, i), 0 * terms[0])
         else:
-            gain = over_sites(terms)
+            gain = column_sums(terms)
         chance = uniforms(key, np.uint32(REVERSAL) + stream, gain.shape)
         return jnp.where(once(chance < jax.nn.sigmoid(gain)), 2 * middle - spins, spins)
 

@@ -4,56 +4,20 @@ Compiled code holds a value as float32 features along the last axis but one, and
 last. Two sites interact through the inner product of their features.
 """
 
-import math
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from jaxmle.core.xla import Held, once
-from jaxmle.sampling.bits import threefry, uniform
+from jaxmle.core.xla import Held
 
 CAUTION = 1 / 3
 """1 is the heat bath. 0 is Metropolis's rule, which is twice as fast where couplings are strong,
 but where they are weak flips every spin in every sweep, and so never changes a product."""
-
-
-CHUNK = 1024
-"""XLA hands larger pieces of work to its threads, in code that takes four times as long."""
-
-
-def uniforms(
-    key: Array, stream: Any, shape: tuple[int, ...], then: Callable[[Array], Array] = jnp.asarray
-) -> Array:
-    """`then` of numbers strictly between 0 and 1. Each `stream` gives others."""
-    count, stream = math.prod(shape), jnp.asarray(stream).astype(jnp.uint32)
-
-    def chunk(start: Any) -> Array:
-        counters = start + jnp.arange(min(count, CHUNK), dtype=jnp.uint32)
-        words = once(threefry(key, stream, counters)[1])
-        return once(then(jnp.minimum(uniform(words), np.float32(1 - 2**-24))))
-
-    starts = np.arange(0, count, CHUNK, dtype=np.uint32)
-    found = lax.map(chunk, starts) if len(starts) > 4 else jnp.stack(list(map(chunk, starts)))
-    return once(found).ravel()[:count].reshape(shape)
-
-
-def inner(first: Array, second: Array) -> Array:
-    """The inner product of features. XLA's own sum along so short an axis is ten times slower."""
-    terms = [first[..., k, :] * second[..., k, :] for k in range(first.shape[-2])]
-    return sum(terms[1:], terms[0])
-
-
-def over_sites(array: Array) -> Array:
-    """The sum along the first axis. XLA is as slow at that if it sees other axes of length 1."""
-    if array.size == len(array):
-        return once(array.ravel()).sum().reshape(array.shape[1:])
-    return array.sum(0)
 
 
 def sampled_answers(key: Array, rows: Array, values: int, count: int) -> tuple[Array, ...]:

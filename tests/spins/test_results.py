@@ -108,6 +108,8 @@ def test_curie_weiss_is_seen_to_miss_spins_that_differ():
     assert len(gof.plot().axes) == 4
     plt.close("all")
     assert list(jm.fit(jm.CurieWeiss(), [1] * 12 + [-1] * 3).gof()) == ["model"]
+    with pytest.raises(jm.InputError, match="no data to compare"):
+        jm.fit(jm.CurieWeiss(), rows, target=[1.0]).gof()
 
 
 @pytest.mark.parametrize("theta", [(1.5, 0.1), (-2.0, 0.4), (-np.inf, 0.3)])

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from jaxmle.analysis.arguments import checked_count
-from jaxmle.analysis.gof import chosen_features
 from jaxmle.analysis.loglik import LogLikelihood
 from jaxmle.analysis.simulation import Request
 from jaxmle.analysis.spins.gof import Items, RowGoodnessOfFit, gof
@@ -62,6 +61,6 @@ class CurieWeissFit(SpinFit):
             return pd.Series(statistics_of(codes.sum(1), size, self.model.field).mean(0), names)
 
         known = Items(range(size), np.array([-1, 1])).features(rows) | {"model": statistics}
-        wanted = chosen_features(list(known), features)
+        wanted = self._wanted(known, (), features)
         drawn = (self.simulate(n * rows, seed=seed) == 1).astype(np.int8).reshape(n, rows, size)
         return gof([codes, *drawn], known, wanted)

@@ -1,5 +1,6 @@
 """The results of models whose data are rows of answers."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -39,6 +40,15 @@ class SpinFit(Fit):
     @property
     def is_testable(self) -> bool:
         return not self.outcome.penalised
+
+    def _wanted(self, usual: Iterable[str], extra: Iterable[str], features: Any) -> Sequence[str]:
+        """The features that `gof` is to compare."""
+        if self.problem.target is not None:
+            raise InputError(
+                "a fit to target statistics has no data to compare. Compare the target with "
+                "simulate(n, output='statistics')."
+            )
+        return list(usual) if features is None else chosen_features([*usual, *extra], features)
 
     def _network(self, feature: str) -> None:
         raise InputError(
@@ -129,7 +139,7 @@ class RowFit(SpinFit):
         The features are "means", "correlations", "sum", "agreement" and "model", where they apply.
         """
         known, extra = self._features(), self._extra_features()
-        wanted = list(known) if features is None else chosen_features([*known, *extra], features)
+        wanted = self._wanted(known, extra, features)
         problem, theta, n = self.problem, self.outcome.estimate.theta, checked_count(n)
         drawn = draw(problem, theta, n * len(problem.codes), checked_seed(seed), Watch())
         drawn = np.where(problem.codes < 0, -1, drawn.reshape(n, *problem.codes.shape))

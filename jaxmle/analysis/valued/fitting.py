@@ -33,8 +33,7 @@ def estimate(
     found = sampled.estimate(
         problem, seed, precision, start, optimizer, deadline, progress, penalty
     )
-    check_proper(problem, found.estimate.theta)
-    _check_complete(problem, found)
+    check(problem, found)
     return found
 
 
@@ -67,10 +66,13 @@ def check_proper(problem: Problem, theta: np.ndarray) -> None:
         )
 
 
-def _check_complete(problem: Problem, found: Outcome) -> None:
-    """Raise a `DegenerateError` if a complete network, which no chain reaches, has the mass."""
+def check(problem: Problem, found: Outcome) -> None:
+    """The same for a sampled estimate, or if a complete network, out of reach, has the mass."""
     family, theta = problem.family, found.estimate.theta
-    if not isinstance(family, CountFamily) or family.separable or found.runaway.any():
+    check_proper(problem, theta)
+    # Under a penalty the model need not be like the data.
+    matched = not found.penalised and not found.runaway.any()
+    if not isinstance(family, CountFamily) or family.separable or not matched:
         return
     eta = exact.natural(family, theta)[0]
     weight = outweighing(family, eta, observed_statistics(family))
