@@ -157,6 +157,8 @@ def fitting(size: int, count: int, sample_size: int) -> list[Any]:
 
 def fits_table() -> str:
     """Whole fits. Errors are RMS distances from the MLE, in standard errors."""
+    if "CONIII_PYTHON" not in os.environ:
+        raise SystemExit("Set CONIII_PYTHON to a Python that has coniii.")
     header = ["Items × rows", "jaxmle, s", "Error", "coniii", "Its s", "Its error", "Speed-up"]
     return table(header, [fitting(9, 1000, 0), fitting(20, 1000, 4000), fitting(30, 1000, 4000)])
 

@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Conditionals, Family
+from jaxmle.core.xla import Held
 from jaxmle.sampling.wrapper import Transparent
 
 
@@ -56,6 +57,10 @@ class Fixed(Transparent):
     @property
     def parameters(self) -> int:
         return len(self._free)
+
+    @property
+    def idle(self) -> Held:
+        return self.model.idle[self._free]
 
     @property
     def linear(self) -> np.ndarray:

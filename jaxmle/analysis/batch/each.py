@@ -25,7 +25,7 @@ from jaxmle.analysis.kinds import fitted
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.routes import estimate
 from jaxmle.analysis.threads import as_member, cores
-from jaxmle.analysis.valued.fitting import check_proper
+from jaxmle.analysis.valued import fitting as valued
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model
 from jaxmle.core.xla import in_lockstep
@@ -134,7 +134,7 @@ def _member(model: Model, job: Job, options: Options, max_time: float | None) ->
             result = estimate(model, job.data, job.problem, options, job.seed, deadline, bar)
     else:
         with jax.enable_x64(True):
-            check_proper(job.problem, job.outcome.estimate.theta)
+            valued.check(job.problem, job.outcome)
         result = fitted(model, job.data, job.problem, job.outcome)
     return kept(job.label, result)
 

@@ -67,6 +67,7 @@ def marks(problem: Problem, penalty: Any) -> np.ndarray:
     values, theta = observed_statistics(family).ravel(), np.cos(np.arange(family.parameters) + 0.5)
     if not family.linear.all():  # how many counts a curved term keeps is the family's own affair
         values = values @ natural(family, np.abs(theta))[1]
+    if penalty is None:
+        return values
     with jax.enable_x64(True):
-        points = [] if penalty is None else jax.numpy.outer(np.array([0.3, -2, 7]), theta)
-        return np.append(values, [float(penalty(point)) for point in points])
+        return np.append(values, [penalty(jax.numpy.asarray(theta * x)) for x in (0.3, -2, 7)])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxmle.analysis.batch.member import Member, reopened
 from jaxmle.analysis.results import Fit
-from jaxmle.analysis.tables import Table, figure
+from jaxmle.analysis.tables import Summarised, Table, figure
 from jaxmle.core.errors import EstimationError, InputError
 from jaxmle.core.family import Model
 from jaxmle.networks.attributes import categories
@@ -37,7 +37,7 @@ def _baselines(member: Member) -> dict[str, str]:
     return found
 
 
-class Fits:
+class Fits(Summarised):
     """One fit per data set. Its tables have a row per label, and NaN where there is no estimate.
 
     `fits[label]` is that member's `Fit`, or raises the error that `jaxmle.fit` would have.
@@ -155,9 +155,3 @@ class Fits:
                 "what their edges coefficient means. fit_pooled and fit_random share all levels."
             )
         return Table(rows, f"{self.model!r} on {len(self):,} data sets: {counts}", notes)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()

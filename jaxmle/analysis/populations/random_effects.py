@@ -108,7 +108,7 @@ def _check_design(problem: PooledProblem, varying: np.ndarray) -> None:
 def _exact(
     problem: PooledProblem, form: Separate, varying: np.ndarray
 ) -> tuple[list[Known], Sites, Population]:
-    centres = problem.designs @ finite(problem, exact.estimate(problem, form))
+    centres = problem.designs @ finite(problem, exact.estimate(problem, problem.exact()))
     zero = np.zeros(len(varying))
     members = [
         Known(zero, tangent(own, *exact.natural(member.family, zero)))

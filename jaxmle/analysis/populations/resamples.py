@@ -1,19 +1,18 @@
 """The results of a bootstrap and of a power analysis."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from jaxmle.analysis.arguments import checked_level
 from jaxmle.analysis.batch.results import Fits
-from jaxmle.analysis.populations.study_fit import checked_level
-from jaxmle.analysis.tables import Table, figure
+from jaxmle.analysis.tables import Summarised, Table, figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Refits(ABC):
+class Refits(Summarised):
     """The `fits` to many data sets that came from the coefficients `origin`."""
 
     origin: pd.Series
@@ -43,10 +42,6 @@ class Refits(ABC):
         """The mean of the finite estimates, less `origin`."""
         return (self._finite.mean() - self.origin).rename("bias")
 
-    @abstractmethod
-    def summary(self) -> Table:
-        """What `print` shows, as a table with `to_markdown`, `to_latex` and `to_html`."""
-
     def _table(self, frame: pd.DataFrame, title: str, consequence: str) -> Table:
         rows = [["", *frame.columns]]
         rows += [
@@ -59,12 +54,6 @@ class Refits(ABC):
         notes[0] += f". {consequence}" if self.failed else "."
         notes += [f"For example: {text}" for text in self.fits.messages[:1]]
         return Table(rows, title, notes)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

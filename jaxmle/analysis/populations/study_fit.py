@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jaxmle.analysis.arguments import checked_seed
+from jaxmle.analysis.arguments import checked_level, checked_seed
 from jaxmle.analysis.populations.members import seeds
 from jaxmle.analysis.populations.model import Pooled, PooledProblem
 from jaxmle.analysis.results import Fit, Outcome
@@ -20,13 +20,6 @@ from jaxmle.networks.wording import listing
 
 if TYPE_CHECKING:
     from jaxmle.analysis.gof import GoodnessOfFit
-
-
-def checked_level(level: float) -> float:
-    """`level`, unless it is no confidence level."""
-    if not isinstance(level, int | float) or not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
-    return level
 
 
 class StudyFit(Fit, ABC):

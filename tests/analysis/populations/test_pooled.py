@@ -143,6 +143,9 @@ def test_chains_that_a_forbidden_degree_would_confine_are_refused():
     nets = [nx.disjoint_union(nx.complete_graph(k), nx.path_graph(2)) for k in (6, 7)]
     with pytest.raises(jm.DegenerateError, match="cannot pass through"):
         jm.fit_pooled(jm.ERGM("edges + degree(2)"), nets)
+    # So are such studies when a bootstrap or a power analysis refits them.
+    small = jm.fit_pooled(jm.ERGM("edges + degree(2)"), [nx.path_graph(4), nx.star_graph(3)])
+    assert "cannot pass through" in jm.fit_each(small.model, [nets]).messages[0]
 
 
 @pytest.mark.slow
