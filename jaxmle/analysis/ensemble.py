@@ -18,10 +18,11 @@ from jaxmle.analysis.exact import natural
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.threads import Threads, affordable, grouping, started
 from jaxmle.core.errors import DegenerateError, OutOfBudgetError
-from jaxmle.core.family import Family
+from jaxmle.core.family import Family, Problem
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.gaps import Crossing, crossing
+from jaxmle.networks.packing import packed
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
 from jaxmle.sampling.diagnostics import memory_of
@@ -44,6 +45,27 @@ class Settled(NamedTuple):
     """The steps that one effective draw takes, for the slowest statistic."""
 
 
+class _Order(NamedTuple):
+    """Where a family's statistics stand among those of its packed form, which has `length`."""
+
+    places: Any = slice(None)
+    length: int = 0
+
+    def placed(self, eta: np.ndarray) -> np.ndarray:
+        result = np.zeros(self.length or len(eta))
+        result[self.places] = eta
+        return result
+
+
+def _as_fitted(family: Family) -> tuple[Family, _Order]:
+    """The family in the form that a fit compiles, but with no limit on its ties."""
+    if not isinstance(family, GraphFamily):
+        return family, _Order()
+    family = replace(family, most_ties=np.int32(2**31 - 1))
+    packing = packed(Problem(family, ("",) * family.parameters, ("",) * len(family.empty), ""))
+    return packing.problem.family, _Order(packing.statistics, len(packing.problem.statistic_names))
+
+
 class _OutgrownError(Exception):
     """A chain has outgrown its arrays."""
 
@@ -55,12 +77,12 @@ class _SplitError(Exception):
 class Ensemble:
     """A family's chains, which start at its data. `with_ensemble` makes one."""
 
-    def __init__(self, family: Family, seed: Any, threads: Threads) -> None:
+    def __init__(self, family: Family, order: _Order, seed: Any, threads: Threads) -> None:
         groups, size = grouping()
         self.chains, self.steps = groups * size, 0
         self._sweep, self._draws = int(family.sweep), draws_per_chain(family, self.chains)
         self.family = jax.device_put(family)
-        self._threads, self._tuning = threads, None
+        self._order, self._threads, self._tuning = order, threads, None
         if not affordable(family):
             raise DegenerateError(
                 "the simulated networks grow too dense to hold in memory. Check the coefficients, "
@@ -101,7 +123,8 @@ class Ensemble:
 
     def aim(self, eta: np.ndarray) -> None:
         """Set the natural parameter."""
-        self._eta, self._tuning = eta, _tune(self.family, eta)
+        self._eta = self._order.placed(eta)
+        self._tuning = _tune(self.family, self._eta)
 
     def _advance(self, intervals: np.ndarray, tuning: Any, active: Any = True) -> np.ndarray:
         intervals = np.minimum(intervals, 2**31 - 1).astype(np.int32)
@@ -122,7 +145,7 @@ class Ensemble:
                 "Leave out the degrees and numbers of partners that never occur."
             )
         self._groups, self.steps = [chains for chains, _ in results], self.steps + steps
-        return np.concatenate([round_.statistics for _, round_ in results])
+        return np.concatenate([round_.statistics for _, round_ in results])[..., self._order.places]
 
     def spaced(self, count: int, spacing: float) -> np.ndarray:
         """The statistics of `count` draws from each chain, which then stays at the last."""
@@ -193,15 +216,13 @@ def with_ensemble(
 
     Given the `eta` at which they will run, they can cross the counts that it forbids.
     """
-    seed = checked_seed(seed)
-    if isinstance(family, GraphFamily):
-        family = replace(family, most_ties=np.int32(2**31 - 1))
+    seed, (family, order) = checked_seed(seed), _as_fitted(family)
     if eta is not None:
-        family = crossing(family, eta)
+        family = crossing(family, order.placed(eta))
     with jax.enable_x64(True), Progress(progress) as bar, Threads(deadline, bar) as threads:
         while True:
             try:
-                return work(Ensemble(family, seed, threads))
+                return work(Ensemble(family, order, seed, threads))
             except _OutgrownError:
                 family = family.enlarged()
             except _SplitError:
