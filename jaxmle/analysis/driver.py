@@ -25,10 +25,10 @@ from jaxmle.core.status import Code
 from jaxmle.core.xla import lightly_compiled
 from jaxmle.estimation import probes
 from jaxmle.estimation import search as steps
+from jaxmle.estimation.probes import Watch
 from jaxmle.estimation.search import Round, Search, Task
 from jaxmle.sampling.bits import Bits
-from jaxmle.sampling.chains import Chain
-from jaxmle.sampling.tempering import temperable
+from jaxmle.sampling.chains import Chain, schedule
 
 MEMBER_SWEEPS = 300
 """For each effective draw that the precision needs. Most fits take under a tenth of this."""
@@ -47,9 +47,13 @@ class Run(NamedTuple):
     """The chains, in a batch for each thread."""
     last: Round | None = None
     """The latest round, of all chains."""
+    interval: int = 0
+    """The steps between its draws."""
     steps: int = 0
     lost: np.ndarray | None = None
     """The statistics of a distant state that outweighs the data, if one was found."""
+    dominated: bool = False
+    """Whether the family's extreme state does."""
     pushed: np.ndarray | None = None
     """The draws of the pushes, once the search has been probed."""
     names: tuple[str, ...] = ()
@@ -64,7 +68,7 @@ class Run(NamedTuple):
         return len(self.groups) * len(self.groups[0].bits.key)
 
 
-def _grouped(
+def _begun(
     seed: Array,
     family: Family,
     target: Array | None,
@@ -72,34 +76,36 @@ def _grouped(
     precision: Array,
     groups: int,
     size: int,
-) -> tuple[Task, Search, Any, list[Bits]]:
-    key = jax.random.key(seed)
-    task, search, start, bits = steps.begin(key, family, target, init, precision, groups * size)
-    seeds = [Bits(*(part[k * size : (k + 1) * size] for part in bits)) for k in range(groups)]
-    return task, search, copies(start, size), seeds
+) -> tuple[Task, Search, Any]:
+    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
+    task, search, start = steps.begin(key, family, target, init, precision, groups * size)
+    return task, search, copies(start, size)
 
 
-_begin = lightly_compiled(_grouped, "groups", "size")
-_plan = lightly_compiled(steps.plan, "chains")
-_update = lightly_compiled(steps.update, "optimizer")
-_probes = lightly_compiled(probes.probes, "chains")
-_review = lightly_compiled(probes.review)
+_begin = lightly_compiled(_begun, "groups", "size")
+_tune = lightly_compiled(steps.tune)
+_updates = [lightly_compiled(steps.update, "optimizer", level=level) for level in (0, 1)]
+_probes = lightly_compiled(probes.probes, "chains", level=0)
+_review = lightly_compiled(probes.review, level=0)
 _verdict = lightly_compiled(probes.verdict)
 
 
-def _steps_of_a_fit(ahead: Any, optimizer: Any, *arguments: Any) -> None:
+def _update(family: Family, optimizer: Any) -> Any:
+    """Optimising the step costs a second, and saves a small model a millisecond in each round."""
+    return _updates[family.parameters > 24 or optimizer is not None or is_member()]
+
+
+def _steps_of_a_fit(ahead: Any, bits: Bits, optimizer: Any, *arguments: Any) -> None:
     """Name each compiled call of a fit to `ahead`, which returns the shapes of its results."""
     family, (groups, size) = arguments[1], arguments[-2:]
-    task, search, start, seeds = ahead(_begin, *arguments)
-    tuning, intervals = ahead(_plan, family, task, search, groups * size)
-    rows = intervals.update(shape=(size, *intervals.shape))
-    _, part = ahead(run_group, family, tuning, Chain(start, seeds[0]), rows)
+    tuning = ahead(_tune, family, np.zeros(family.parameters))
+    task, search, start = ahead(_begin, *arguments)
+    intervals = np.zeros((size, steps.draws_per_chain(family, groups * size)), np.int32)
+    _, part = ahead(run_group, family, tuning, Chain(start, bits), intervals)
     round_ = jax.tree.map(lambda leaf: leaf.update(shape=(groups * size, *leaf.shape[1:])), part)
-    ahead(_update, family, task, search, round_, optimizer)
+    ahead(_update(family, optimizer), family, task, search, round_, optimizer)
     ahead(_probes, family, task, search, groups * size)
-    ahead(_review, family, task, search, part, part)
-    pushed = part.statistics.update(shape=(2 * size, *part.statistics.shape[1:]))
-    ahead(_verdict, family, task, search, False, pushed)
+    ahead(_review, family, task, search, Watch(part, part.full, part.full, np.int32(0)), part)
 
 
 def begin(
@@ -111,12 +117,14 @@ def begin(
     optimizer: Any = None,
 ) -> Run:
     """A search that has not drawn yet. Call it with float64 on."""
-    family = jax.device_put(family)
-    arguments = seed, family, target, init, np.float64(precision), *grouping()
-    key = signature(arguments), grouping(), optimizer
-    compile_together(key, lambda ahead: _steps_of_a_fit(ahead, optimizer, *arguments))
-    task, search, start, seeds = _begin(*arguments)
-    return Run(family, task, search, start, [Chain(start, bits) for bits in seeds])
+    family, (groups, size) = jax.device_put(family), grouping()
+    keys = np.random.SeedSequence(seed).generate_state(2 + 2 * groups * size).reshape(-1, 2)
+    streams = [Bits(part, np.zeros(size, np.uint32)) for part in np.split(keys[1:], groups)]
+    arguments = keys[0], family, target, init, np.float64(precision), groups, size
+    shape = signature(arguments), groups, size, optimizer
+    compile_together(shape, lambda ahead: _steps_of_a_fit(ahead, streams[0], optimizer, *arguments))
+    task, search, start = _begin(*arguments)
+    return Run(family, task, search, start, [Chain(start, bits) for bits in streams])
 
 
 def finish(run: Run, optimizer: Any, deadline: float, progress: Progress) -> Run:
@@ -142,10 +150,10 @@ def member_budget(family: Family, precision: float) -> float:
 
 def _round(run: Run, optimizer: Any, threads: Threads) -> Run:
     family, task, search, start, groups = run[:5]
-    tuning, intervals = _plan(family, task, search, run.chains)
+    tuning, interval = _tune(family, search.psi), int(search.interval)
+    intervals = schedule(int(search.burn_in), interval, steps.draws_per_chain(family, run.chains))
     if search.restart:
         groups = [Chain(start, group.bits) for group in groups]
-    intervals = np.asarray(intervals)
     total = run.chains * int(intervals.sum(dtype=np.int64))
     threads.progress.begin_round(total)
     results = list(threads.map(partial(threads.run, family, tuning, intervals), groups))
@@ -158,37 +166,35 @@ def _round(run: Run, optimizer: Any, threads: Threads) -> Run:
         start = started(family, run.chains // len(groups))
         groups = [Chain(start, group.bits) for group in groups]
     else:
-        task, search = _update(family, task, search, round_, optimizer)
-    return Run(family, task, search, start, groups, round_, run.steps + total * family.cost)
+        task, search = _update(family, optimizer)(family, task, search, round_, optimizer)
+    return Run(
+        family, task, search, start, groups, round_, interval, run.steps + total * family.cost
+    )
 
 
 def _probed(run: Run, threads: Threads) -> Run:
     """The run with its final status, once chains have been pushed away and given time to return."""
     family, task, search = run[:3]
-    thetas, push, wait = map(np.asarray, _probes(family, task, search, run.chains))
-    home = _plan(family, task, search, run.chains)[0]
-    size = run.chains // len(run.groups)
-    active = np.arange(size) < (2 if temperable(family) else 1)
+    plan = jax.device_get(_probes(family, task, search, run.chains))
+    home = _tune(family, search.psi)
+    active = np.arange(run.chains // len(run.groups)) <= plan.thorough
 
     def probe(k: int) -> tuple[Any, np.ndarray | None]:
         """The draws of one push, and the statistics of a chain that it lost."""
         with jax.enable_x64(True):
-            tuning = _plan(family, task, search._replace(psi=thetas[k]), run.chains)[0]
-            chains, pushed = threads.run(
-                family, tuning, push, run.groups[k % len(run.groups)], active
-            )
-            away = active & ~pushed.escaped & ~pushed.full
-            for _ in range(probes.MOST_WAITS):
-                chains, waited = threads.run(family, home, wait, chains, away)
-                back, heavy = map(np.asarray, _review(family, task, search, pushed, waited))
-                away &= ~back
-                if not (away & heavy).any():
-                    return pushed.statistics, None
-            return pushed.statistics, waited.statistics[np.argmax(away & heavy), -1]
+            tuning, chains = _tune(family, plan.thetas[k]), run.groups[k % len(run.groups)]
+            chains, seen = threads.run(family, tuning, plan.push, chains, active)
+            watch = Watch.of(seen, active)
+            while watch.undecided():
+                chains, seen = threads.run(family, home, plan.wait, chains, watch.away)
+                watch = jax.device_get(_review(family, task, search, watch, seen))
+            return watch.pushed.statistics, next(iter(seen.statistics[watch.lost(), -1]), None)
 
     threads.deadline = math.inf  # the estimate is in hand, and this is the lesser part
     results = list(threads.map(probe, range(3 if run.status == Code.boundary else 2)))
     lost = next((state for _, state in results if state is not None), None)
-    pushed = np.concatenate([draws for draws, _ in results])
-    status = _verdict(family, task, search, lost is not None, pushed)
-    return run._replace(search=search._replace(status=status), lost=lost, pushed=pushed)
+    pushed, outweighed = np.concatenate([draws for draws, _ in results]), lost is not None
+    if outweighed or plan.dominated or run.status == Code.boundary:  # else it stays, uncompiled
+        status = _verdict(family, task, search, outweighed | plan.dominated, pushed)
+        search = search._replace(status=status)
+    return run._replace(search=search, lost=lost, dominated=bool(plan.dominated), pushed=pushed)

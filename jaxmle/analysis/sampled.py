@@ -10,12 +10,14 @@ from jaxmle.analysis.driver import Run
 from jaxmle.analysis.exact import natural
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Outcome
-from jaxmle.analysis.verdicts import failure, recession, strayed
+from jaxmle.analysis.threads import is_member
+from jaxmle.analysis.verdicts import Recession, explained, failure, recession
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Family, Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation.local import Estimate
 from jaxmle.networks.gaps import CLOSED, Crossing, crossing
+from jaxmle.networks.packing import Packing, packed, unpacked
 from jaxmle.sampling.penalised import Penalised
 from jaxmle.sampling.tempering import Tempered, temperable
 
@@ -33,38 +35,50 @@ def estimate(
     """Search from `start`: coefficients, or a run that ran out of time. Needs float64 on."""
     if not problem.family.parameters:
         raise InputError("every term is an offset, so there is nothing to fit. Use jm.simulate.")
+    # A penalty takes θ as users know it, and the members of a batch share their code as they are.
+    packing = unpacked(problem) if penalty is not None or is_member() else packed(problem)
+    problem = packing.problem
     if penalty is not None:
         family: Family = Penalised(problem.family, penalty)
     else:
         family = crossing(problem.family, target=problem.target)
+
+    def begin(family: Family, init: np.ndarray | None) -> Run:
+        return driver.begin(family, seed, problem.target, init, precision, optimizer)
+
     if isinstance(start, Run):
         run = _resumed(start, family, problem.names, precision)
     else:
-        run = driver.begin(family, seed, problem.target, start, precision, optimizer)
+        run = begin(family, None if start is None else packing.theta(start))
     run = driver.finish(run, optimizer, deadline, progress)
     direction = recession(run)
     unsettled = run.status == Code.degenerate or direction is None
-    explained = isinstance(family, Crossing) or strayed(run).any()
-    if unsettled and not explained and temperable(run.family):
-        refuge = np.asarray(run.task.refuge)
-        hotter = driver.begin(
-            Tempered(run.family), seed, problem.target, refuge, precision, optimizer
-        )
+    if unsettled and not explained(run) and temperable(run.family):
+        hotter = begin(Tempered(run.family), np.asarray(run.task.refuge))
         run = driver.finish(hotter._replace(steps=run.steps), optimizer, deadline, progress)
         direction = recession(run)
     if run.status not in (Code.converged, Code.boundary) or direction is None:
         raise failure(problem, run)
+    return _outcome(packing, run, direction)
+
+
+def _outcome(packing: Packing, run: Run, direction: Recession) -> Outcome:
     assert run.last is not None
-    found = Estimate(*map(np.array, run.search.estimate))
-    found = found._replace(theta=found.theta + direction.step)
+    family, own = run.family, packing.parameters
+    theta, cov, mc_cov = map(np.asarray, run.search.estimate)
+    theta = theta + direction.step
     if isinstance(family, Crossing):
-        closed = natural(family, found.theta)[1][family.closed].any(0)
-        found.theta[closed], direction.runaway[closed] = CLOSED, -1
-    trace = np.asarray(run.last.statistics)[..., : len(problem.statistic_names)]
-    plain = type(run.family) is type(problem.family.parts()[0])
-    span = plain * trace.shape[1] * int(run.search.interval)
+        closed = natural(family, theta)[1][family.closed].any(0)
+        theta[closed], direction.runaway[closed] = CLOSED, -1
+    trace = np.asarray(run.last.statistics)[..., packing.statistics]
+    plain = type(family) is type(packing.problem.family.parts()[0])
     return Outcome(
-        found, direction.runaway, run.steps, trace, penalised=family.penalised, span=span
+        Estimate(theta[own], cov[np.ix_(own, own)], mc_cov[np.ix_(own, own)]),
+        direction.runaway[own],
+        run.steps,
+        trace,
+        penalised=family.penalised,
+        span=plain * trace.shape[1] * run.interval,
     )
 
 

@@ -25,6 +25,8 @@ LOCKSTEP_CHAINS = 64
 MOST_BYTES = 2**32
 SLICE = 0.25
 """Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
+BYTES_PER_STEP = 16
+"""Each call copies the states, so a slice takes a step for this many bytes, however long that is."""
 
 
 def cores() -> int:
@@ -103,6 +105,7 @@ class Threads:
         """The `active` chains after these intervals, and what they saw; None if it was stopped."""
         active = np.broadcast_to(active, len(chains.bits.key))[:, None]
         draw, ends = np.arange(len(intervals)), np.cumsum(intervals, dtype=np.int64)
+        least = sum(leaf.nbytes for leaf in jax.tree.leaves(chains)) / len(active) / BYTES_PER_STEP
         done, slices = 0, []
         while done < len(intervals):
             began, before = time.monotonic(), ends[done] - intervals[done]
@@ -110,10 +113,8 @@ class Threads:
             if began > self.deadline or self.stopped.is_set() or abandoned:
                 self.stopped.set()
                 return None
-            upto = max(
-                int(np.searchsorted(ends, before + self.steps_per_slice / family.cost, "right")),
-                done + 1,
-            )
+            allowed = max(self.steps_per_slice, least) / family.cost
+            upto = max(int(np.searchsorted(ends, before + allowed, "right")), done + 1)
             part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
             with jax.enable_x64(True):  # the setting is per thread
                 chains, round_ = run_group(family, tuning, chains, part)

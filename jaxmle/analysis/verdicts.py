@@ -18,7 +18,6 @@ FAR = 20.0
 
 _departures = jax.jit(probes.departures)
 _unmoved = jax.jit(probes.unmoved)
-_dominated = jax.jit(probes.dominated)
 
 
 class Recession(NamedTuple):
@@ -69,12 +68,17 @@ def failure(problem: Problem, run: Run) -> EstimationError:
     )
 
 
+def explained(run: Run) -> bool:
+    """Whether a failure has a likely cause other than modes that lie far apart."""
+    return isinstance(run.family, Crossing) or bool(_strayed(run).any())
+
+
 def _advice(problem: Problem, run: Run) -> str:
     if isinstance(run.family, Crossing):
         names = np.array(problem.statistic_names)[np.asarray(run.family.closed)]
         listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
         return f"First leave out the counts that never occur in the data: {listed}."
-    for k in np.flatnonzero(strayed(run)):
+    for k in np.flatnonzero(_strayed(run)):
         return (
             f"{problem.parameter_names[k]} went to {run.search.psi[k]:.3g}, so the data may not "
             f"determine it. First fix the decay, with fixed=TRUE. If that fails: {problem.advice}"
@@ -82,7 +86,7 @@ def _advice(problem: Problem, run: Run) -> str:
     return problem.advice
 
 
-def strayed(run: Run) -> np.ndarray:
+def _strayed(run: Run) -> np.ndarray:
     """A mask of the decays that a failed search has driven toward zero or far upward."""
     if run.status != Code.degenerate or run.pushed is not None or run.family.linear.all():
         return np.zeros(run.family.parameters, bool)
@@ -105,10 +109,12 @@ def _evidence(problem: Problem, run: Run) -> str:
         ratio = np.abs(statistics - observed) / (np.abs(observed) + 1)
         return " and ".join(
             f"{problem.statistic_names[k]} {statistics[k]:,.6g} (observed {observed[k]:,.6g})"
-            for k in sorted(np.argsort(-ratio)[:2])
+            for k in sorted(np.argsort(-ratio, kind="stable")[:2])
+            if problem.statistic_names[k]
         )
 
-    pairs = list(zip(problem.parameter_names, np.asarray(run.search.psi), strict=True))
+    named = zip(problem.parameter_names, np.asarray(run.search.psi), strict=True)
+    pairs = [(name, value) for name, value in named if name]
     at = ", ".join(f"{name} = {value:.3g}" for name, value in pairs[:6]) + ", ..." * (
         len(pairs) > 6
     )
@@ -117,7 +123,7 @@ def _evidence(problem: Problem, run: Run) -> str:
             f"at {at}, chains that start at the data stay near them, but a chain that starts "
             f"elsewhere stays at {against_data(run.lost)}. That mode may hold most of the mass."
         )
-    if run.pushed is not None and _dominated(run.family, run.task, run.search):
+    if run.dominated:
         return (
             f"at {at}, chains stay near the data for a while, but nearly all the mass is at about "
             f"{against_data(np.asarray(run.family.extreme()).round())}."

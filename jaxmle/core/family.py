@@ -1,8 +1,8 @@
 """What the samplers and the estimator need to know about a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -13,6 +13,7 @@ from jax import Array
 
 from jaxmle.core.errors import InputError
 from jaxmle.core.tracing import independent_of
+from jaxmle.core.xla import Held
 
 
 class Conditionals(NamedTuple):
@@ -52,6 +53,16 @@ class Family(eqx.Module):
     @abstractmethod
     def parameters(self) -> int:
         """The length of θ."""
+
+    @property
+    def idle(self) -> Held:
+        """A mask of the parameters that bear on nothing, and only fill θ up to a shared length."""
+        return np.zeros(self.parameters, bool)
+
+    @property
+    def dimension(self) -> Held:
+        """The number of parameters that are not idle."""
+        return (~self.idle).sum()
 
     @property
     def observations(self) -> Array | int:
@@ -196,7 +207,7 @@ _observed = jax.jit(lambda family: family.observed(family.start()))
 
 def observed_statistics(family: Family) -> np.ndarray:
     """The statistics of a family's data, in float64 on the host."""
-    with jax.enable_x64(True), jax.ensure_compile_time_eval():
+    with jax.enable_x64(True), jax.core.eval_context():
         return np.array(_observed(family))
 
 
@@ -220,6 +231,8 @@ class Problem:
     """The data in an immutable form, if they were not given in one."""
     advice: str = "Try a model with other statistics."
     """What to do if the model turns out to be degenerate."""
+    kind: str = "network"
+    """Which estimator, simulator and results suit it. See `analysis.kinds`."""
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
@@ -238,13 +251,15 @@ class Model(ABC):
         """The problem whose statistics `jaxmle.statistics` lists."""
         return self.bind(data)
 
+    def with_target(self, data: Any, target: np.ndarray) -> Problem:
+        """The problem of matching `target` in place of the data's statistics."""
+        problem = self.bind(data)
+        description = f"{problem.description}; fitted to target statistics"
+        return replace(problem, target=target, description=description)
+
     def aim(self, data: Any, target: np.ndarray, seed: int) -> Problem:
         """The problem of matching `target` by sampling, with chains that start close to it."""
         raise InputError(f"{self!r} cannot be fitted to a target by sampling. Pass data instead.")
-
-    def decode(self, data: Any, draws: Sequence[np.ndarray]) -> Any:
-        """Simulated data sets as users get them, from the family's `data_of` each state."""
-        return np.array(draws)
 
     def on(self, data: Any) -> Family:
         """The family for this data set, for the functional core."""

@@ -148,6 +148,40 @@ def repeat_while(
     return lax.while_loop(going, _sealed(body), state)
 
 
+def tabulated(function: Callable[[Array], Array], count: Array, most: int) -> Array:
+    """A vector of `most` entries: the scalar `function(k)` for k below `count`, and then zeros.
+
+    On the CPU the zeros cost nothing, so arrays can be padded freely.
+    """
+    if in_lockstep():
+        positions = jnp.arange(most, dtype=jnp.int32)
+        return jnp.where(positions < count, jax.vmap(function)(positions), 0)
+    traced = jax.make_jaxpr(function)(jnp.int32(0))  # `native` must be handed all that it reads
+
+    @native
+    def filled(read: list[Array], count: Array) -> Array:
+        def enter(k: Array, table: Array) -> Array:
+            return put(table, jax.core.eval_jaxpr(traced.jaxpr, read, k)[0], k)
+
+        return repeat(count, enter, jnp.zeros(most, traced.out_avals[0].dtype))
+
+    return filled(traced.consts, count)
+
+
+@native
+def repeated(values: Array, times: Array, room: Array) -> Array:
+    """`jnp.repeat` into the vector `room`. Its running sums take ten times as long to compile."""
+    if in_lockstep():
+        return jnp.repeat(values, times, total_repeat_length=len(room))
+
+    def enter(k: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        start, room = carry
+        room = repeat(get(times, k), lambda at, room: put(room, get(values, k), start + at), room)
+        return start + get(times, k), room
+
+    return repeat(len(values), enter, (jnp.int32(0), room))[1]
+
+
 def _corner(array: Array, index: tuple[ArrayLike, ...]) -> list[Array]:
     # XLA clamps every index. An unsigned one needs only half of that.
     return [jnp.asarray(i).astype(jnp.uint32) for i in index + (0,) * (array.ndim - len(index))]

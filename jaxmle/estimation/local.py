@@ -64,6 +64,17 @@ def _covariance(values: Array, weights: Array) -> Array:
     return deviations.T @ (weights[:, None] * deviations)
 
 
+def _spread(series: Array) -> Array:
+    """The covariance of (chains, draws, columns), without any trend that all chains share.
+
+    Chains that are still on their way from the data then show how θ bears on where they get to.
+    """
+    chains, draws, columns = series.shape
+    axes, freedom = ((0,), (chains - 1) * draws) if chains >= 4 else ((0, 1), chains * draws)
+    deviations = (series - series.mean(axes)).reshape(-1, columns)
+    return deviations.T @ deviations / freedom
+
+
 def admissible(family: Family, theta: Array) -> Array:
     """`theta`, with any negative decay raised to zero."""
     return theta if family.linear.all() else jnp.where(family.linear, theta, jnp.maximum(theta, 0))
@@ -101,7 +112,8 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
         return basis.T @ jax.hessian(family.penalty)(theta) @ basis / family.observations
 
     plain = scores(psi, units)
-    variance, drift = _covariance(plain[0], jnp.full(count, 1 / count)), signed(plain)
+    variance, drift = _spread(plain[0].reshape(chains, length, size)), signed(plain)
+    variance += jnp.diag(1.0 * family.idle)
     if family.penalised:
         values, vectors = jnp.linalg.eigh(stiffness(psi, units))
         variance += (vectors * jnp.abs(values)) @ vectors.T
@@ -116,14 +128,14 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     flat = curvature < resolution(curvature)
     scale = jnp.where(flat, 0, jnp.maximum(curvature, resolution(curvature)) ** -0.5)
     basis, held = axes * scale, rotation.T @ held @ rotation
-    whole = basis
+    whole, fixed = basis, jnp.diag(1.0 * flat) + rotation.T @ (family.idle[:, None] * rotation)
     if not family.linear.all():
         basis = jnp.where(pinned[:, None], 0, basis - basis @ held)
 
     def objective(point: Array) -> Array:
         ratio = log_likelihood_ratio(psi + basis @ point, family, draws, observed)
         ratio -= family.penalty(psi + basis @ point) - family.penalty(psi)
-        return ratio / family.observations - point @ (jnp.diag(1.0 * flat) + held) @ point / 2
+        return ratio / family.observations - point @ (fixed + held) @ point / 2
 
     def share(point: Array) -> Array:
         weights = log_weights(psi + basis @ point, family, draws, observed)
@@ -155,7 +167,7 @@ def examine(family: Family, draws: Draws, observed: Array, units: Array, optimiz
     mc_cov = covariance_of_mean((pulls @ (inverse @ basis.T)).reshape(chains, length, size))
     if not family.linear.all():  # then the curvature is not the Fisher information
         final = list(zip(scores(theta, whole), weights, strict=True))
-        information = jnp.diag(1.0 * flat) - signed([_covariance(*pair) for pair in final])
+        information = fixed - signed([_covariance(*pair) for pair in final])
         information += stiffness(theta, whole) + 1e-6 * held
         inverse = jnp.linalg.inv(jnp.where(found, information, jnp.eye(size)))
     return Local(

@@ -15,6 +15,9 @@ from jaxmle.core.xla import choose
 
 Objective = Callable[[Array], Array]
 
+LONGEST_STEP = 8
+"""Where the curvature all but vanishes, no few halvings would bring a full step back."""
+
 
 class Maximum(NamedTuple):
     """The best point found, with the gradient and minus the Hessian there."""
@@ -30,7 +33,14 @@ class Maximum(NamedTuple):
 
 
 def _at(objective: Objective, point: Array) -> Maximum:
-    return Maximum(point, *jax.value_and_grad(objective)(point), -jax.hessian(objective)(point))
+    """`jax.hessian`, which here keeps the value and the gradient that it passes on its way."""
+
+    def slope(point: Array) -> tuple[Array, tuple[Array, Array]]:
+        value, gradient = jax.value_and_grad(objective)(point)
+        return gradient, (value, gradient)
+
+    hessian, lower = jax.jacfwd(slope, has_aux=True)(point)
+    return Maximum(point, *lower, -hessian)
 
 
 def newton(objective: Objective, trusted: Objective, size: int, iterations: int = 30) -> Maximum:
@@ -42,7 +52,9 @@ def newton(objective: Objective, trusted: Objective, size: int, iterations: int 
         noise = 64 * jnp.finfo(trial.value.dtype).eps * (1 + jnp.abs(best.value))
         better = (count == 0) | (trusted(trial.point) & (trial.value >= best.value - noise))
         best = choose(better, trial, best)
-        return best, best.step(), jnp.where(better, jnp.minimum(2 * scale, 1), scale / 2), count + 1
+        step = best.step()
+        step /= jnp.maximum(jnp.abs(step).max() / LONGEST_STEP, 1)
+        return best, step, jnp.where(better, jnp.minimum(2 * scale, 1), scale / 2), count + 1
 
     def going(carry: tuple[Maximum, Array, Array, Array]) -> Array:
         _, step, scale, count = carry

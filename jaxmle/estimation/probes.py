@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxmle.core.family import Family
 from jaxmle.core.status import Code
+from jaxmle.core.xla import Held
 from jaxmle.estimation.local import resolution
 from jaxmle.estimation.search import Round, Search, Task, draws_per_chain
 from jaxmle.sampling.chains import spread
@@ -30,6 +32,31 @@ class Probes(NamedTuple):
     push: Array
     wait: Array
     """The intervals of the push, and of each wait for the chains to come back."""
+    thorough: Array
+    """Whether the model is small, so that each push should be made twice."""
+    dominated: Array
+    """Whether the family's extreme state, which no push may reach, outweighs the data."""
+
+
+class Watch(NamedTuple):
+    """Chains that have been pushed, and are now left at the estimate."""
+
+    pushed: Round
+    away: Held
+    heavy: Held
+    """Whether it matters if a chain never comes back."""
+    waits: Held
+
+    @staticmethod
+    def of(pushed: Round, active: Held) -> "Watch":
+        away = active & ~pushed.escaped & ~pushed.full
+        return Watch(pushed, away, away, np.int32(0))
+
+    def lost(self) -> Held:
+        return self.away & self.heavy
+
+    def undecided(self) -> Held:
+        return (self.waits < MOST_WAITS) & self.lost().any()
 
 
 def probes(family: Family, task: Task, search: Search, chains: int) -> Probes:
@@ -38,7 +65,10 @@ def probes(family: Family, task: Task, search: Search, chains: int) -> Probes:
     thetas = jnp.stack([theta + shove, theta - shove, jnp.where(family.linear, 0, family.origin)])
     push = jnp.maximum(1.5 * family.sweep, 900 / family.cost)
     draws = draws_per_chain(family, chains)
-    return Probes(thetas, spread(push, draws), spread(jnp.maximum(2 * search.lag, push), draws))
+    wait, extreme = jnp.maximum(2 * search.lag, push), family.extreme()
+    heavy = extreme is not None and _log_mass(family, task, search, extreme, jnp.zeros(())) > 0
+    small = temperable(family)
+    return Probes(thetas, spread(push, draws), spread(wait, draws), small, heavy & ~small)
 
 
 def _scores(family: Family, task: Task, theta: Array, statistics: Array) -> Array:
@@ -61,10 +91,9 @@ def _log_mass(
     return centred @ family.natural(search.estimate.theta) + entropy - task.entropy
 
 
-def review(
-    family: Family, task: Task, search: Search, pushed: Round, waited: Round
-) -> tuple[Array, Array]:
-    """For each chain after a wait: whether it is cleared, and whether it matters if it never is."""
+def review(family: Family, task: Task, search: Search, watch: Watch, waited: Round) -> Watch:
+    """The watch after a wait."""
+    pushed = watch.pushed
     first, last = (
         _log_mass(family, task, search, round_.statistics[..., -1, :], round_.entropy)
         for round_ in (pushed, waited)
@@ -73,17 +102,9 @@ def review(
     # be seen to add much to the variance, while too rare for the chains to have weighed it.
     distance = _distance(family, task, search, pushed.statistics[..., -1, :])
     rare = temperable(family) & (distance > 150) & (first + jnp.log(distance) > -3)
-    back = _distance(family, task, search, waited.statistics).min(-1) < 2 * family.parameters + 16
-    return back & ~rare, rare | ~(last < NEGLIGIBLE) | waited.escaped | waited.full
-
-
-def dominated(family: Family, task: Task, search: Search) -> Array:
-    """Whether the family's extreme state, which no push may reach, outweighs the data."""
-    extreme = family.extreme()
-    if extreme is None:
-        return jnp.asarray(False)
-    heavy = _log_mass(family, task, search, extreme, jnp.zeros(())) > 0
-    return heavy & ~temperable(family)
+    back = _distance(family, task, search, waited.statistics).min(-1) < 2 * family.dimension + 16
+    heavy = rare | ~(last < NEGLIGIBLE) | waited.escaped | waited.full
+    return Watch(pushed, watch.away & (rare | ~back), heavy, watch.waits + 1)
 
 
 def departures(family: Family, task: Task, search: Search, pushed: Array) -> Array:
@@ -109,7 +130,7 @@ def unmoved(family: Family, task: Task, search: Search, pushed: Array) -> Array:
 
 
 def verdict(family: Family, task: Task, search: Search, lost: Array, pushed: Array) -> Array:
-    """The status of a search that has converged, given whether a chain was `lost` to a mode."""
+    """The status of a search that has converged, given whether it is `lost` to another mode."""
     collinear = unmoved(family, task, search, pushed).any()
-    status = jnp.where(lost | dominated(family, task, search), Code.degenerate, search.status)
+    status = jnp.where(lost, Code.degenerate, search.status)
     return jnp.where(collinear, Code.collinear, status).astype(jnp.int32)

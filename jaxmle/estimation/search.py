@@ -2,7 +2,7 @@
 
 Rounds are short while the maximum is out of reach. Once it is near they are long, and their
 estimates are averaged until the Monte Carlo error is small enough. `solve` and `fit` both run
-`begin`, then `plan`, `run_chains` and `update` until the status changes.
+`begin`, then `run_chains` and `update` until the status changes.
 """
 
 from functools import partial
@@ -18,10 +18,9 @@ from jaxmle.core.xla import Held, bucket, choose, firm
 from jaxmle.estimation.local import Estimate, Local, admissible, examine
 from jaxmle.estimation.start import start
 from jaxmle.estimation.strides import Stride, first_stride, overshot, retreat, stride
-from jaxmle.sampling.bits import Bits
-from jaxmle.sampling.chains import Chain, Draws, advance, schedule
+from jaxmle.sampling.chains import Chain, Draws, advance
 
-MARGIN = 0.7
+MARGIN = 0.8
 """Long rounds aim at this share of the error allowed. One then nearly always suffices, and the
 search does not favour the rounds whose error happens to be underestimated."""
 LEAST_LAGS = 4
@@ -63,8 +62,9 @@ class Search(NamedTuple):
     """The steps that one effective draw takes, for the slowest coefficient."""
     lag: Array
     """The same for the slowest combination of statistics, which is how long a change takes."""
+    burn_in: Array
     interval: Array
-    """The steps between the draws of the latest round."""
+    """The steps of the coming round: before its first draw, and between its draws."""
     estimate: Estimate
     weight: Array
     """The steps behind `estimate`, discounted by their importance weights."""
@@ -92,8 +92,8 @@ def begin(
     init: Array | None,
     precision: Array,
     chains: int,
-) -> tuple[Task, Search, Any, Bits]:
-    """Find the starting point. Also returns the state at the data, and each chain's bits."""
+) -> tuple[Task, Search, Any]:
+    """Find the starting point. Also returns the state at the data."""
     state = family.start()
     guess, refuge, units, rise, entropy = start(family, family.conditionals(state, key))
     observed = family.observed(state) if observed is None else observed
@@ -101,11 +101,12 @@ def begin(
     zero, count, square = jnp.zeros(()), jnp.int32(0), jnp.zeros_like(units)
     search = Search(
         psi,
-        first_stride(refuge),
+        first_stride(family, refuge),
         near=jnp.asarray(False),
         restart=jnp.asarray(True),
         memory=zero + 3 * family.sweep,
         lag=zero + 3 * family.sweep,
+        burn_in=zero,
         interval=zero,
         estimate=Estimate(psi, square, square),
         weight=zero,
@@ -117,7 +118,7 @@ def begin(
     )
     order = jnp.clip((entropy + 1) / (family.entropy(state) + 1), 0, 1)
     task = Task(observed, observed, refuge, units, rise, entropy, order, precision)
-    return *firm((task, search)), state, Bits.seeded(jax.random.fold_in(key, 1), (chains,))
+    return *firm((task, _planned(family, task, search, chains))), state
 
 
 def draws_per_chain(family: Family, chains: int) -> int:
@@ -125,26 +126,26 @@ def draws_per_chain(family: Family, chains: int) -> int:
     return bucket(max(2048, 16 * family.parameters) // chains, 16)
 
 
-def _interval(family: Family, task: Task, search: Search, chains: int) -> Array:
-    """The steps between draws in the coming round."""
+def _planned(family: Family, task: Task, search: Search, chains: int) -> Search:
+    """The search with the length of its coming round."""
     draws = chains * draws_per_chain(family, chains)
     needed = family.observations / (MARGIN * task.precision) ** 2
     held = jnp.where(search.weight > 0, family.observations / search.estimate.inaccuracy(), 0)
-    rough = max(4 * chains, 24 + 4 * family.parameters)
+    rough = jnp.maximum(4 * chains, 24 + 4 * family.dimension)
     # Unless it is cheap, the first long round is a part of the whole: it corrects the `memory`.
     first = jnp.clip(3e5 / (family.cost * search.memory), needed / 4, needed)
     wanted = jnp.clip(jnp.where(held > 0, needed - held, first), 3 * rough, draws / 2)
     steps = jnp.where(search.near, wanted, rough) * search.memory
     steps = jnp.maximum(steps, jnp.where(search.near, 1.5 * LEAST_LAGS, 2) * chains * search.lag)
-    return jnp.clip(jnp.ceil(steps / draws), 1, 2**24)
+    return search._replace(
+        burn_in=jnp.minimum(jnp.maximum(search.memory, 0.7 * search.lag), 2**30),
+        interval=jnp.clip(jnp.ceil(steps / draws), 1, 2**24),
+    )
 
 
-def plan(family: Family, task: Task, search: Search, chains: int) -> tuple[Any, Array]:
-    """The sampler's tuning for the coming round, and the steps before each draw."""
-    burn_in = jnp.minimum(jnp.maximum(search.memory, 0.7 * search.lag), 2**30)
-    interval = _interval(family, task, search, chains)
-    tuning = family.tune(family.natural(search.psi))
-    return tuning, schedule(burn_in, interval, draws_per_chain(family, chains))
+def tune(family: Family, theta: Array) -> Any:
+    """The sampler's tuning at θ."""
+    return family.tune(family.natural(theta))
 
 
 def run_chain(family: Family, tuning: Any, chain: Chain, intervals: Array) -> tuple[Chain, Round]:
@@ -166,21 +167,20 @@ def update(
     chains, draws, _ = round_.statistics.shape
     sample = Draws(round_.statistics, search.psi, None, round_.full)
     local = examine(family, sample, task.observed, task.units, optimizer)
-    interval = _interval(family, task, search, chains)
-    steps, search = chains * draws * interval, search._replace(interval=interval)
+    steps = chains * draws * search.interval
 
     def revised(old: Array, measured: Array) -> Array:
         return jnp.clip(measured, jnp.maximum(0.7 * old, family.sweep / 2), 4 * old)
 
     onward = search._replace(
         memory=revised(search.memory, steps * local.estimate.inaccuracy() / family.observations),
-        lag=revised(search.lag, interval * local.correlation),
+        lag=revised(search.lag, search.interval * local.correlation),
         restart=jnp.asarray(False),
     )
     missed = onward._replace(near=jnp.asarray(False), weight=jnp.zeros(()))
     psi, last = stride(family, search.stride, search.psi, local)
     # Chains far from the data may be in another mode, which says nothing of the way to the maximum.
-    far = (local.slope**2 / (local.curvature + 0.1)).sum() > FAR**2 * family.parameters
+    far = (local.slope**2 / (local.curvature + 0.1)).sum() > FAR**2 * family.dimension
     ahead = missed._replace(psi=psi, stride=last, restart=far, misses=search.misses + 1)
     # What they measured is then only their drift. But rounds that keep missing are too short,
     # unless their draws are independent already.
@@ -217,7 +217,8 @@ def update(
         task = task._replace(centre=round_.statistics[..., : len(task.observed)].mean((0, 1)))
     elif family.parts()[1] is not None:
         task = task._replace(centre=round_.statistics[..., len(task.observed) :].mean((0, 1)))
-    return firm((task, search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))))
+    search = search._replace(rounds=search.rounds + 1, status=status.astype(jnp.int32))
+    return firm((task, _planned(family, task, search, chains)))
 
 
 def _home_in(task: Task, search: Search, local: Local, steps: Array, agree: Array) -> Search:

@@ -17,17 +17,20 @@ from jaxmle.estimation import probes
 from jaxmle.estimation.energies import checked_observed
 from jaxmle.estimation.implicit import End, differentiable
 from jaxmle.estimation.local import Estimate
+from jaxmle.estimation.probes import Watch
 from jaxmle.estimation.search import (
+    Round,
     Search,
     Task,
     begin,
     draws_per_chain,
-    plan,
     run_chain,
     run_chains,
+    tune,
     update,
 )
-from jaxmle.sampling.chains import Chain
+from jaxmle.sampling.bits import Bits
+from jaxmle.sampling.chains import Chain, schedule
 from jaxmle.sampling.penalised import Penalised
 
 
@@ -62,7 +65,8 @@ def searched(
     chains: int,
 ) -> End:
     """Search until there is a verdict. A round that would pass `max_steps` is not begun."""
-    task, search, start, bits = begin(key, family, observed, init, precision, chains)
+    draws = draws_per_chain(family, chains)
+    task, search, start = begin(key, family, observed, init, precision, chains)
     checked_observed(task.observed, family.observed(start))
 
     def going(run: _Run) -> Array:
@@ -71,23 +75,24 @@ def searched(
 
     def step(run: _Run) -> _Run:
         task, search, ensemble = run[:3]
-        tuning, intervals = plan(family, task, search, chains)
+        intervals = schedule(search.burn_in, search.interval, draws)
         steps = run.steps + chains * family.cost * intervals.sum(dtype=float)
         affordable = ~(steps > max_steps)
         # Under `vmap` a finished search goes through this step until the last one has finished.
         intervals = jnp.tile(intervals * (going(run) & affordable), (chains, 1))
         ensemble = ensemble._replace(state=choose(search.restart, start, ensemble.state))
-        ensemble, round_ = run_chains(family, tuning, ensemble, intervals)
+        ensemble, round_ = run_chains(family, tune(family, search.psi), ensemble, intervals)
         after = *update(family, task, search, round_, optimizer), steps, round_.statistics
         task, search, steps, last = choose(affordable, after, (task, search, run.steps, run.last))
         return _Run(task, search, ensemble, steps, last, affordable)
 
+    bits = Bits.seeded(jax.random.fold_in(key, 1), (chains,))
     ensemble = jax.vmap(lambda bits: Chain(start, bits))(bits)
-    last = jnp.zeros((chains, draws_per_chain(family, chains), len(family.statistics(start))))
+    last = jnp.zeros((chains, draws, len(family.statistics(start))))
     first = _Run(task, search, ensemble, jnp.zeros(()), last, jnp.asarray(True))
     task, search, ensemble, steps, last, _ = lax.while_loop(going, step, first)
     found = (search.status == Code.converged) | (search.status == Code.boundary)
-    lost, pushed = _probe(family, task, search, ensemble, found)
+    lost, pushed = _probe(family, task, search, ensemble, found, last.shape[2])
     status = jnp.where(found, probes.verdict(family, task, search, lost, pushed), search.status)
     estimate = Estimate(*(jnp.where(status == Code.converged, x, jnp.nan) for x in search.estimate))
     return End(estimate, status, steps, last, ensemble, search.memory, task.units)
@@ -97,32 +102,29 @@ _searched = jax.jit(searched, static_argnames=("optimizer", "chains"))
 
 
 def _probe(
-    family: Family, task: Task, search: Search, ensemble: Chain, wanted: Array
+    family: Family, task: Task, search: Search, ensemble: Chain, wanted: Array, statistics: int
 ) -> tuple[Array, Array]:
-    """Push chains away and wait. Returns whether one was lost, and the pushes' draws."""
-    thetas, push, wait = probes.probes(family, task, search, len(ensemble.bits.key))
-    pushes = jnp.arange(6) % 3
+    """Push chains away and wait. Returns whether the search is lost, and the pushes' draws."""
+    plan = probes.probes(family, task, search, len(ensemble.bits.key))
+    pushes = np.arange(6) % 3
     ensemble = jax.tree.map(lambda leaf: leaf[np.arange(6) % len(leaf)], ensemble)
     active = wanted & ((pushes < 2) | search.flat.any())
-    tunings = jax.vmap(lambda theta: family.tune(family.natural(theta)))(thetas[pushes])
-    ensemble, pushed = jax.vmap(partial(run_chain, family))(
-        tunings, ensemble, active[:, None] * push
-    )
-    tuning = family.tune(family.natural(search.estimate.theta))
 
-    def waited(carry: tuple[Array, Chain, Array, Array]) -> tuple[Array, Chain, Array, Array]:
-        count, ensemble, away, _ = carry
-        ensemble, round_ = run_chains(family, tuning, ensemble, away[:, None] * wait)
-        back, heavy = probes.review(family, task, search, pushed, round_)
-        return count + 1, ensemble, away & ~back, heavy
+    def step(carry: tuple[Array, Chain, Watch]) -> tuple[Array, Chain, Watch]:
+        """The push or a wait. In one loop they share their compiled code."""
+        pushing, ensemble, watch = carry
+        thetas = jnp.where(pushing, plan.thetas[pushes], search.estimate.theta)
+        intervals = watch.away[:, None] * jnp.where(pushing, plan.push, plan.wait)
+        tunings = jax.vmap(partial(tune, family))(thetas)
+        ensemble, seen = jax.vmap(partial(run_chain, family))(tunings, ensemble, intervals)
+        reviewed = probes.review(family, task, search, watch, seen)
+        return jnp.asarray(False), ensemble, choose(pushing, Watch.of(seen, active), reviewed)
 
-    away = active & ~pushed.escaped & ~pushed.full
-    *_, away, heavy = lax.while_loop(
-        lambda carry: (carry[0] < probes.MOST_WAITS) & (carry[2] & carry[3]).any(),
-        waited,
-        (jnp.int32(0), ensemble, away, away),
-    )
-    return (away & heavy).any(), pushed.statistics
+    no = jnp.zeros(6, bool)
+    nothing = Round(jnp.zeros((6, len(plan.push), statistics)), no, no, jnp.zeros(6))
+    first = jnp.asarray(True), ensemble, Watch.of(nothing, active)
+    watch = lax.while_loop(lambda carry: carry[2].undecided(), step, first)[2]
+    return watch.lost().any() | plan.dominated, watch.pushed.statistics
 
 
 def solve(

@@ -27,9 +27,9 @@ class Stride(NamedTuple):
     """Whether the step is the first, or what is left of one that failed."""
 
 
-def first_stride(refuge: Array) -> Stride:
+def first_stride(family: Family, refuge: Array) -> Stride:
     """The starting point counts as a step from the refuge."""
-    radius = jnp.full((), 0.7 * len(refuge) ** 0.5)
+    radius = jnp.full((), 0.7 * family.dimension**0.5)
     return Stride(refuge, jnp.full((), jnp.inf), jnp.ones(()), radius, radius, jnp.asarray(True))
 
 
@@ -50,7 +50,9 @@ def stride(family: Family, last: Stride, psi: Array, local: Local) -> tuple[Arra
         gain > 0.6 * last.promise, jnp.maximum(2 * last.length, last.radius), last.radius
     )
     radius = jnp.where(gain < 0.2 * last.promise - noise, last.length / 2, radius)
-    radius = jnp.where(jnp.isinf(gain), last.radius, jnp.minimum(radius, 2 + 2 * len(psi) ** 0.5))
+    radius = jnp.where(
+        jnp.isinf(gain), last.radius, jnp.minimum(radius, 2 + 2 * family.dimension**0.5)
+    )
 
     curvature = jnp.maximum(local.curvature, 0) + 1e-3 * local.flat
     damping = jnp.linalg.norm(local.slope) / radius * 0.8 ** jnp.arange(48)

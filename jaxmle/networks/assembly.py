@@ -108,7 +108,7 @@ def check_offsets(family: GraphFamily, built: Sequence[Built], network: Network)
     family = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype) if is_traced(x) else x, family)
     names = [name for part in built for name in part.names]
     signs = np.where(np.isinf(eta), np.sign(eta), 0)
-    with jax.enable_x64(True), jax.ensure_compile_time_eval():
+    with jax.enable_x64(True), jax.core.eval_context():
         against = np.asarray(_tie_changes(family))[: len(network.ties)] * signs < 0
     observed = observed_statistics(family)
     for k in np.flatnonzero(signs):

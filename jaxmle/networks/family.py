@@ -26,7 +26,7 @@ from jaxmle.networks.samplers.births import Births, Classes, Urn
 from jaxmle.networks.samplers.sampler import GraphSampler, GraphState, dyad_of
 from jaxmle.networks.taper import Taper
 from jaxmle.networks.terms.term import Change, DyadicTerm, Term, evaluate
-from jaxmle.sampling.bits import below
+from jaxmle.sampling.bits import Bits, below
 
 
 class GraphFamily(LinkedFamily):
@@ -135,8 +135,8 @@ class GraphFamily(LinkedFamily):
 
         Drawing them evenly would miss the few that close a triangle, which matter most.
         """
-        words = jax.random.bits(key, (max(4 * len(self.ties), 1024), 6), jnp.uint32)
-        return _conditionals(self, start, words)
+        bits = Bits(jax.random.key_data(key)[-2:], jnp.uint32(0))  # quicker to compile than JAX's
+        return _conditionals(self, start, bits.words(24 * len(self.ties)).reshape(-1, 6))
 
     def escaped(self, state: GraphState) -> Array:
         return state.ties > self.most_ties

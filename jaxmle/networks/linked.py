@@ -6,6 +6,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmle.core.family import Family
+from jaxmle.core.tracing import is_traced
+from jaxmle.core.xla import Held
 from jaxmle.networks.coefficients import Link
 
 
@@ -17,6 +19,11 @@ class LinkedFamily(Family):
     @property
     def parameters(self) -> int:
         return sum(len(link.linear) for link in self.links)
+
+    @property
+    def idle(self) -> Held:
+        masks = [link.idle for link in self.links]
+        return (jnp if is_traced(masks) else np).concatenate(masks)
 
     def natural(self, theta: Array) -> Array:
         shares = lax.split(theta, [len(link.linear) for link in self.links])

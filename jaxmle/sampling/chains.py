@@ -5,12 +5,23 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh
 from jax.typing import ArrayLike
 
 from jaxmle.core.family import Family
-from jaxmle.core.xla import choose, get, in_lockstep, in_turn, native, once, repeat, repeat_while
+from jaxmle.core.xla import (
+    Held,
+    choose,
+    get,
+    in_lockstep,
+    in_turn,
+    native,
+    once,
+    repeat,
+    repeat_while,
+)
 from jaxmle.sampling.bits import BLOCK, Bits
 from jaxmle.sampling.mesh import across
 
@@ -97,9 +108,9 @@ def _advance(
 _natively = native(_advance)
 
 
-def schedule(burn_in: ArrayLike, interval: ArrayLike, draws: int) -> Array:
-    """The steps to take before each draw."""
-    return (jnp.where(jnp.arange(draws) == 0, burn_in, 0) + interval).astype(jnp.int32)
+def schedule(burn_in: Held, interval: Held, draws: int) -> Held:
+    """The steps to take before each draw. Numbers on the host give an array on the host."""
+    return ((np.arange(draws) == 0) * burn_in + interval).astype(np.int32)
 
 
 def spread(steps: ArrayLike, draws: int) -> Array:

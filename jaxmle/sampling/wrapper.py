@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.family import Baseline, Conditionals, Family
+from jaxmle.core.xla import Held
 
 
 class Wrapper(Family):
@@ -21,6 +22,10 @@ class Wrapper(Family):
     @property
     def parameters(self) -> int:
         return self.model.parameters
+
+    @property
+    def idle(self) -> Held:
+        return self.model.idle
 
     @property
     def observations(self) -> Array | int:

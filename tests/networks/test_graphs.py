@@ -12,6 +12,7 @@ import pytest
 import jaxmle as jm
 from jaxmle.networks.graphs.bit_rows import BitRows
 from jaxmle.networks.graphs.graph import Side
+from jaxmle.networks.graphs.indexed_lists import IndexedLists
 from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
 from jaxmle.networks.reading import ties_of
 
@@ -21,7 +22,10 @@ KINDS = {
     "one word": (lambda directed: BitRows.empty(32, directed), PACKED),
     "two words": (lambda directed: BitRows.empty(64, directed), 2 * PACKED + 1),
     "three words": (lambda directed: BitRows.empty(96, directed), SPREAD),
-    "lists": (lambda directed: NeighbourLists.empty(96, directed, 8), SPREAD),
+    "indexed lists": (
+        lambda directed: IndexedLists.of(NeighbourLists.empty(96, directed, 8)),
+        SPREAD,
+    ),
     "ragged lists": (
         lambda directed: NeighbourLists.empty(
             96, directed, 12, 8 + jnp.arange(96 * (1 + directed)) % 5, 2400
@@ -29,14 +33,19 @@ KINDS = {
         SPREAD,
     ),
     "bare lists": (
-        lambda directed: replace(NeighbourLists.empty(96, directed, 8), index=None),
+        lambda directed: NeighbourLists.empty(96, directed, 8),
         SPREAD,
     ),
 }
 COUNT = len(SPREAD)
 WORDS = ((np.arange(840) + 0.5) / 840 * 2**32).astype(np.uint32)
 """Evenly spread, and divisible among any number of candidates up to 8."""
-QUICK = [("one word", False), ("three words", True), ("ragged lists", False), ("bare lists", True)]
+QUICK = [
+    ("one word", False),
+    ("three words", True),
+    ("ragged lists", False),
+    ("indexed lists", True),
+]
 
 
 @pytest.fixture(
@@ -142,6 +151,29 @@ def test_pick_is_uniform_over_the_neighbours_but_the_one_skipped(history):
     candidates = np.where(candidates.any(-1, keepdims=True), candidates, np.eye(COUNT))
     expected = len(WORDS) * candidates / candidates.sum(-1, keepdims=True)
     np.testing.assert_array_equal(asked(history, question), expected)
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_lists_of_any_length_after_births_and_deaths(indexed):
+    random, size = np.random.default_rng(0), 64
+    a = random.random((size, size)) < np.linspace(0, 1, size)[:, None] ** 2
+    a &= ~np.eye(size, dtype=bool)
+    born = random.permutation(np.argwhere(a))
+    dead = born[random.random(len(born)) < 0.3]
+    a[*dead.T] = False
+    moves = np.concatenate([np.c_[born, np.ones(len(born))], np.c_[dead, -np.ones(len(dead))]])
+    graph = NeighbourLists.empty(size, True, size)
+    graph = IndexedLists.of(graph) if indexed else graph
+    graph = jax.lax.scan(lambda g, m: (g.after(g.toggle(*m)), None), graph, np.int32(moves))[0]
+
+    def question(graph, i, j):
+        path = Side.OUT, Side.OUT
+        return graph.has(i, j), graph.count_shared(i, j, path), graph.sum_shared(i, j, mark, path)
+
+    nodes, a = np.arange(size, dtype=np.int32), a.astype(int)
+    found = asked((nodes, jax.tree.map(lambda x: x[None], graph), None), question)
+    for ours, truth in zip(found, (a, a @ a.T, a * mark(nodes) @ a.T), strict=True):
+        np.testing.assert_array_equal(ours[0], truth)
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -25,7 +25,8 @@ MOST_NODES = 1024
 """A walk keeps one bit for each word of a row, in one word."""
 
 
-def _count(words: Array) -> Array:
+def count(words: Array) -> Array:
+    """The set bits of each word."""
     return lax.population_count(words).astype(jnp.int32)
 
 
@@ -34,9 +35,9 @@ def bit(position: Array) -> Array:
     return np.uint32(1) << (position & 31).astype(jnp.uint32)
 
 
-def _lowest(word: Array) -> Array:
+def lowest(word: Array) -> Array:
     """The position of the lowest set bit."""
-    return _count(~word & (word - 1))
+    return count(~word & (word - 1))
 
 
 def flip(rows: Array, row: Array, k: Array, sign: Array) -> Write:
@@ -65,7 +66,7 @@ class BitRows(Graph):
         return (self._words(i, Side.OUT, j >> 5) & bit(j) != 0).astype(jnp.int32)
 
     def count_shared(self, i: Array, j: Array, path: Path = TWO_PATH) -> Array:
-        return _count(self._words(i, path[0]) & self._words(j, path[1])).sum(dtype=jnp.int32)
+        return count(self._words(i, path[0]) & self._words(j, path[1])).sum(dtype=jnp.int32)
 
     def sum_neighbours(
         self, i: Array, function: Callable[[Array], Value], side: Side = Side.OUT
@@ -98,10 +99,10 @@ class BitRows(Graph):
 
         def visit(carry: tuple[Array, Array, Any]) -> tuple[Array, Array, Any]:
             occupied, seen, total = carry
-            at = _lowest(occupied)
+            at = lowest(occupied)
             left = words(at) & ~seen
             last = left & (left - 1) == 0
-            total = merge(total, function(32 * at + _lowest(left)))
+            total = merge(total, function(32 * at + lowest(left)))
             seen = jnp.where(last, 0, left ^ (left - 1))
             return jnp.where(last, occupied & (occupied - 1), occupied), seen, total
 
@@ -122,18 +123,18 @@ class BitRows(Graph):
         at, length = jnp.int32(0), self.rows.shape[1]
         if in_lockstep() or length <= 2:
             for earlier in range(length - 1):
-                count = _count(word_at(jnp.int32(earlier)))
-                passed = (at == earlier) & (count <= rank)
-                at, rank = at + passed, rank - passed * count
+                held = count(word_at(jnp.int32(earlier)))
+                passed = (at == earlier) & (held <= rank)
+                at, rank = at + passed, rank - passed * held
         else:
             at, rank = repeat_while(
-                lambda carry: (_count(word_at(carry[0])) <= carry[1]) & (candidates > 0),
-                lambda carry: (carry[0] + 1, carry[1] - _count(word_at(carry[0]))),
+                lambda carry: (count(word_at(carry[0])) <= carry[1]) & (candidates > 0),
+                lambda carry: (carry[0] + 1, carry[1] - count(word_at(carry[0]))),
                 (at, rank),
             )
         found, position = word_at(at), jnp.int32(0)
         for half in (16, 8, 4, 2, 1):
-            beyond = _count(found & (bit(position + half) - 1)) <= rank
+            beyond = count(found & (bit(position + half) - 1)) <= rank
             position += jnp.where(beyond, jnp.int32(half), 0)
         return jnp.where(candidates > 0, 32 * at + position, other)
 

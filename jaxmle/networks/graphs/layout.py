@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from jaxmle.core.xla import Held, bucket
+from jaxmle.networks.graphs import indexed_lists
 from jaxmle.networks.graphs.bit_rows import MOST_NODES, BitRows
 from jaxmle.networks.graphs.graph import Graph
 from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
@@ -57,12 +58,20 @@ class Layout:
         """A graph without ties. Hubs get their room from the first `count` of `ties`."""
         if self.width is None:
             return BitRows.empty(self.nodes, self.directed)
+        lists = self._lists(self.width, ties, count)
+        return (
+            indexed_lists.IndexedLists.of(lists)
+            if self.nodes <= indexed_lists.MOST_NODES
+            else lists
+        )
+
+    def _lists(self, width: int, ties: Array | None, count: Held) -> NeighbourLists:
         if self.spare is None or ties is None:
-            return NeighbourLists.empty(self.nodes, self.directed, self.width)
+            return NeighbourLists.empty(self.nodes, self.directed, width)
         rows = self.nodes * (1 + self.directed)
         ends = 2 * ties + np.array([0, 1], np.int32) if self.directed else ties
         counted = (jnp.arange(len(ties)) < count)[:, None].astype(jnp.int32)
         degrees = jnp.zeros(rows, jnp.int32).at[ends].add(counted)
-        room = jnp.minimum(2 * degrees + self.spare, self.width)
+        room = jnp.minimum(2 * degrees + self.spare, width)
         total = rows * self.spare + 4 * len(ties)
-        return NeighbourLists.empty(self.nodes, self.directed, self.width, room, total)
+        return NeighbourLists.empty(self.nodes, self.directed, width, room, total)

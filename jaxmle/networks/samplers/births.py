@@ -11,9 +11,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
-from jaxmle.core.xla import choose, either, get, padded
+from jaxmle.core.xla import Held, choose, either, get, padded, repeated, tabulated
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path, Side
 from jaxmle.networks.terms.term import Shared, Term
 from jaxmle.sampling.bits import below, uniform
@@ -25,23 +25,30 @@ ANSWERING_SHARE = 0.15
 class Classes(NamedTuple):
     """Nodes grouped so that the dyadic terms treat a class's members alike, or nearly so."""
 
-    of_node: Array
-    members: Array
+    of_node: Held
+    members: Held
     """The nodes in order of class."""
-    start: Array
-    size: Array
+    start: Held
+    size: Held
 
     @staticmethod
     def of(keys: Sequence[np.ndarray], nodes: int, most: float = np.inf) -> "Classes":
-        """At most `most` classes. To get there, the finest keys are binned by rank."""
+        """At most `most` classes. To get there, the finest keys are binned by rank.
+
+        Numbers go first: bins still tell near values from far ones, but they blur categories.
+        """
         ranks = [np.unique(key[:nodes], return_inverse=True)[1] for key in keys]
+        numeric = np.array([key.dtype.kind == "f" for key in keys])
+        if most < nodes:
+            ranks = [rank * min(int(most), rank.max() + 1) // (rank.max() + 1) for rank in ranks]
         while True:
             of_node = np.zeros(nodes, int)
             for rank in ranks:
                 of_node = np.unique(of_node * nodes + rank, return_inverse=True)[1]
             if of_node.max() < most:
                 break
-            finest = int(np.argmax([rank.max() for rank in ranks]))
+            levels = np.array([rank.max() + 1 for rank in ranks])
+            finest = int(np.argmax(levels + nodes * (numeric & (levels > 3))))
             ranks[finest] = ranks[finest] * 2 // 3
         size = np.bincount(of_node)
         per_node = (of_node, np.argsort(of_node, kind="stable"))
@@ -50,6 +57,17 @@ class Classes(NamedTuple):
             *(padded(array.astype(np.int32)) for array in per_node),
             *(padded(array.astype(np.int32), least=8) for array in per_class),
         )
+
+    def with_room(self, room: int) -> "Classes":
+        """With empty classes added, up to `room` in all."""
+        start, size = (np.pad(array, (0, room - len(array))) for array in (self.start, self.size))
+        return self._replace(start=start, size=size)
+
+    def examples(self, a: np.ndarray, b: np.ndarray, directed: bool) -> tuple[Held, Held]:
+        """On the host: a dyad of each pair of classes a and b, or a loop if there is none."""
+        members, start, size = map(np.asarray, self[1:])
+        i, j = members[start[a]], members[start[b] + (a == b) * (size[b] > 1)]
+        return (i, j) if directed else (np.minimum(i, j), np.maximum(i, j))
 
     def pairs(self) -> Array:
         """The number of ordered pairs of distinct nodes, for each pair of classes."""
@@ -76,23 +94,26 @@ class Urn(NamedTuple):
     @staticmethod
     def by_odds(classes: Classes, log_odds: Callable[..., Array], directed: bool) -> "Urn":
         """Tickets in proportion to the expected ties, and at least one per pair of classes."""
-        count = len(classes.size)
-        cells = jnp.arange(count * count, dtype=jnp.int32)
-        a, b = jnp.divmod(cells, count)
+        count = np.int32(len(classes.size))
         spread = (np.array([[1, 5], [3, 1], [5, 7], [7, 3]]) << 29).astype(np.uint32)
 
-        def chance(a: Array, b: Array, words: Array) -> Array:
+        def chance(k: Array) -> Array:
+            """Of the tie of one of four dyads of a pair of classes."""
+            a, b, words = lax.div(k >> 2, count), lax.rem(k >> 2, count), get(spread, k & 3)
             return jax.nn.sigmoid(log_odds(*classes.pair(a, b, words[0], words[1])))
 
-        chances = jax.vmap(jax.vmap(chance, (None, None, 0)), (0, 0, None))(a, b, spread)
+        rows = (classes.size > 0).sum(dtype=jnp.int32)
+        chances = tabulated(chance, 4 * count * rows, 4 * int(count) ** 2).reshape(-1, 4)
         pairs = classes.pairs().ravel()
         mass = pairs * jnp.nan_to_num(chances.mean(1) + 1e-30, nan=1.0)
-        room = max(4 * len(cells), 4096)
-        held = jnp.where(pairs > 0, 1 + mass / mass.sum() * (room - len(cells) - 2), 0)
+        spare = jnp.maximum(4 * rows**2, 4096) - rows**2 - 2
+        held = jnp.where(pairs > 0, 1 + mass / mass.sum() * spare, 0)
         held = held.astype(jnp.int32)
         total = held.sum(dtype=jnp.int32)
         probability = (held / (total * jnp.maximum(pairs, 1))).reshape(count, count)
-        tickets = jnp.repeat(a << 16 | b, held, total_repeat_length=room)
+        names = lax.broadcasted_iota(jnp.int32, (count, count), 0) << 16 | np.arange(count)
+        room = jnp.zeros(max(4 * int(count) ** 2, 4096), jnp.int32)
+        tickets = repeated(names.ravel().astype(jnp.int32), held, room)
         probability = probability if directed else probability + probability.T
         return Urn(classes, tickets, total, probability.astype(jnp.float32))
 

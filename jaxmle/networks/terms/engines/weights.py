@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -12,11 +11,16 @@ from jaxmle.core.xla import Held, get
 from jaxmle.networks.graphs.graph import Side
 from jaxmle.networks.terms.term import At, DyadicTerm
 
+
+def _sign(x: Array) -> Array:
+    return (x > 0) * 1.0 - (x < 0)
+
+
 SIGN_ACTIONS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda x: x,
-    "abs": lambda x: x * jnp.sign(x),  # unlike jnp.abs, flat at zero, so that equal ends stay alike
-    "posonly": lambda x: jnp.maximum(x, 0),
-    "negonly": lambda x: jnp.minimum(x, 0),
+    "abs": lambda x: x * _sign(x),  # unlike abs, flat at zero, so that equal ends stay alike
+    "posonly": lambda x: x.clip(min=0),
+    "negonly": lambda x: x.clip(max=0),
 }
 
 
@@ -25,7 +29,15 @@ def _key(values: Held) -> np.ndarray:
     return np.arange(len(values)) if is_traced(values) else np.asarray(values)
 
 
-class Constant(DyadicTerm):
+class _Tabular(DyadicTerm):
+    """Written with `get`, operators and array methods, which NumPy has too."""
+
+    @property
+    def tabular(self) -> bool:
+        return True
+
+
+class Constant(_Tabular):
     """The same weight for every tie."""
 
     value: Held
@@ -41,7 +53,7 @@ class Constant(DyadicTerm):
         return []
 
 
-class NodeEffects(DyadicTerm):
+class NodeEffects(_Tabular):
     """Node i adds `value[i]` to the statistic `statistic[i]` for each tie that it is an end of."""
 
     statistic: Held
@@ -63,7 +75,7 @@ class NodeEffects(DyadicTerm):
         return [np.asarray(self.statistic), _key(self.value)]
 
 
-class Match(DyadicTerm):
+class Match(_Tabular):
     """Counts ties whose ends have the same `level`, unless it is negative.
 
     With several statistics, the level says which.
@@ -79,13 +91,13 @@ class Match(DyadicTerm):
     def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
         level = get(self.level, i)
         match = ((level == get(self.level, j)) & (level >= 0)).astype(float)
-        return [match if self.count == 1 else At(jnp.maximum(level, 0), match)]
+        return [match if self.count == 1 else At(level.clip(min=0), match)]
 
     def node_keys(self) -> Sequence[np.ndarray]:
         return [np.asarray(self.level)]
 
 
-class Covariate(DyadicTerm):
+class Covariate(_Tabular):
     """A weight for each dyad."""
 
     matrix: Held
@@ -101,7 +113,7 @@ class Covariate(DyadicTerm):
         return [np.arange(len(self.matrix))]
 
 
-class Mixing(DyadicTerm):
+class Mixing(_Tabular):
     """A tie adds one to the statistic `cell[level[i], level[j]]`, unless that is negative."""
 
     level: Held
@@ -114,13 +126,13 @@ class Mixing(DyadicTerm):
 
     def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
         cell = get(self.cell, get(self.level, i), get(self.level, j))
-        return [At(jnp.maximum(cell, 0), (cell >= 0).astype(float))]
+        return [At(cell.clip(min=0), (cell >= 0).astype(float))]
 
     def node_keys(self) -> Sequence[np.ndarray]:
         return [np.asarray(self.level)]
 
 
-class Difference(DyadicTerm):
+class Difference(_Tabular):
     """action(tail[i] − head[j]) to a power, or its sign if the power is 0."""
 
     tail: Held
@@ -135,16 +147,15 @@ class Difference(DyadicTerm):
     def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
         difference = SIGN_ACTIONS[self.action](get(self.tail, i) - get(self.head, j))
         if self.power % 1:  # the slope of a root at zero would be infinite, even for a loop
-            apart = difference != 0
-            return [jnp.where(apart, jnp.where(apart, difference, 1) ** self.power, 0)]
+            return [(difference + (difference == 0)) ** self.power * (difference != 0)]
         power = int(self.power)  # a few products, not a call
-        return [difference**power if power else jnp.sign(difference)]
+        return [difference**power if power else _sign(difference)]
 
     def node_keys(self) -> Sequence[np.ndarray]:
         return [_key(self.tail)]
 
 
-class Product(DyadicTerm):
+class Product(_Tabular):
     """Each weight on the left times each on the right. The left one varies fastest."""
 
     left: tuple[DyadicTerm, ...]
@@ -153,6 +164,10 @@ class Product(DyadicTerm):
     @property
     def size(self) -> int:
         return sum(term.size for term in self.left) * sum(term.size for term in self.right)
+
+    @property
+    def tabular(self) -> bool:
+        return all(term.tabular for term in self.left + self.right)
 
     def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
         rows = sum(term.size for term in self.left)
@@ -171,7 +186,7 @@ def _weights(terms: Sequence[DyadicTerm], i: Array, j: Array) -> list[At]:
     parts, first = [], 0
     for term in terms:
         for part in term.weight(i, j):
-            statistic, value = part if isinstance(part, At) else (jnp.int32(0), part)
+            statistic, value = part if isinstance(part, At) else (np.int32(0), part)
             parts.append(At(first + statistic, value))
         first += term.size
     return parts

@@ -1,0 +1,134 @@
+"""An ERGM's dyadic terms as one table, so that models which differ in them share compiled code.
+
+The table has a vector of weights for each pair of classes of alike nodes. It is worked out on the
+host, and padded to a fixed number of classes and to a bucket of statistics.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxmle.core.family import Problem
+from jaxmle.core.xla import Held, bucket, get
+from jaxmle.networks.coefficients import Free
+from jaxmle.networks.dyad_tables import alike_nodes
+from jaxmle.networks.family import GraphFamily
+from jaxmle.networks.samplers.births import Classes
+from jaxmle.networks.terms.term import At, DyadicTerm
+
+MOST_CLASSES = 64
+MOST_STATISTICS = 16
+
+
+class Table(DyadicTerm):
+    """A tie adds `weights[a, b]` to the statistics, if its ends are of the classes a and b."""
+
+    of_node: Held
+    weights: Held
+
+    @property
+    def size(self) -> int:
+        return self.weights.shape[2]
+
+    def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
+        return [get(self.weights, get(self.of_node, i), get(self.of_node, j))]
+
+    def node_keys(self) -> Sequence[np.ndarray]:
+        return [np.asarray(self.of_node)]
+
+
+class Padded(Free):
+    """η = θ, of which some entries are `unused`."""
+
+    unused: Held
+
+    @property
+    def idle(self) -> Held:
+        return self.unused
+
+
+class Packing(NamedTuple):
+    """A problem in another order, and where the entries of the original one went."""
+
+    problem: Problem
+    """Its idle parameters and their statistics have empty names."""
+    parameters: np.ndarray
+    statistics: np.ndarray
+
+    def theta(self, original: np.ndarray) -> np.ndarray:
+        return _placed(original, self.parameters, self.problem.family.parameters, 0.0)
+
+
+def packed(problem: Problem) -> Packing:
+    """The problem with its dyadic terms in a table, or as it is if they do not fit into one."""
+    family = problem.family
+    if type(family) is not GraphFamily or family.taper is not None:
+        return unpacked(problem)
+    pairs = list(zip(family.terms, family.links, strict=True))
+    taken = [isinstance(t, DyadicTerm) and t.tabular and type(link) is Free for t, link in pairs]
+    terms: list[Any] = [term for term, take in zip(family.terms, taken, strict=True) if take]
+    count = sum(term.size for term in terms)
+    if not 0 < count <= MOST_STATISTICS:
+        return unpacked(problem)
+    classes, room = alike_nodes(family), min(family.layout.nodes, MOST_CLASSES)
+    if len(classes.size) > room:
+        return unpacked(problem)
+
+    size = bucket(count, 4)
+    weights = np.zeros((room, room, size))
+    used = np.count_nonzero(classes.size)
+    weights[:used, :used, :count] = _weights(jax.device_get(terms), classes, family.layout.directed)
+    parameters = _places(np.repeat(taken, [len(link.linear) for link in family.links]), size)
+    statistics = _places(np.repeat(taken, [term.size for term in family.terms]), size)
+    length = len(statistics) + size - count
+    kept = [pair for pair, take in zip(pairs, taken, strict=True) if not take]
+    family = replace(
+        family,
+        terms=(Table(classes.of_node, weights), *(term for term, _ in kept)),
+        links=(Padded(size, np.arange(size) >= count), *(link for _, link in kept)),
+        empty=_placed(family.empty, statistics, length, 0.0),
+        classes=classes.with_room(room),
+    )
+    result = replace(
+        problem,
+        family=family,
+        names=tuple(_placed(problem.parameter_names, parameters, family.parameters, "")),
+        statistic_names=tuple(_placed(problem.statistic_names, statistics, length, "")),
+        offsets={},
+        target=None if problem.target is None else _placed(problem.target, statistics, length, 0.0),
+    )
+    return Packing(result, parameters, statistics)
+
+
+def unpacked(problem: Problem) -> Packing:
+    """The packing that changes nothing."""
+    sizes = problem.family.parameters, len(problem.statistic_names)
+    return Packing(problem, *map(np.arange, sizes))
+
+
+def _weights(terms: Sequence[DyadicTerm], classes: Classes, directed: bool) -> np.ndarray:
+    """Those of one dyad of each pair of classes: (classes, classes, statistics)."""
+    i, j = classes.examples(*np.indices(2 * [np.count_nonzero(classes.size)]), directed)
+    blocks = []
+    for term in terms:
+        block = np.zeros((*i.shape, term.size))
+        for part in term.weight(i, j):
+            statistic, value = part if isinstance(part, At) else (0, part)
+            block[*np.indices(i.shape), statistic] += value
+        blocks.append(block)
+    return np.concatenate(blocks, axis=2)
+
+
+def _places(taken: np.ndarray, size: int) -> np.ndarray:
+    """New positions: the `taken` entries come first, and the others after `size` places."""
+    return np.where(taken, np.cumsum(taken), size + np.cumsum(~taken)) - 1
+
+
+def _placed(values: Any, places: np.ndarray, length: int, filler: float | str) -> np.ndarray:
+    result = np.full(length, filler, object if filler == "" else float)
+    result[places] = values
+    return result
