@@ -64,7 +64,7 @@ def solved(
     if isinstance(form, Separate) and target is not None:
         raise InputError("a pooled model cannot have a target. Pass its networks.")
 
-    def tangent(theta: np.ndarray) -> Likelihood:
+    def tangent(theta: np.ndarray) -> Any:
         eta, jacobian = natural(family, theta)
         if isinstance(form, Separate):
             return form.tangent(eta, jacobian)
