@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from jaxmle.networks.graphs.layout import Layout
+from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
 
 
 def all_graphs(dyads: np.ndarray, directed: bool) -> np.ndarray:
@@ -53,11 +54,15 @@ def maximum_likelihood(statistics: np.ndarray, observed: np.ndarray) -> tuple[np
     return found.x, np.sqrt(np.diag(np.linalg.inv(moments(statistics, found.x)[1])))
 
 
+def unindexed(graph):
+    return NeighbourLists(graph.rows, graph.degrees, graph.directed, graph.starts, graph.width)
+
+
 class Unindexed(Layout):
     """Neighbour lists as very large graphs have them."""
 
     def empty(self, *ties):
-        return replace(super().empty(*ties), index=None)
+        return unindexed(super().empty(*ties))
 
 
 def stored(family, storage: str, width: int = 32):

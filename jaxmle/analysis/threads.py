@@ -26,7 +26,7 @@ MOST_BYTES = 2**32
 SLICE = 0.25
 """Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
 BYTES_PER_STEP = 16
-"""Each call copies the states, so a slice takes a step for this many bytes, however long that is."""
+"""Each call copies the states, so a slice takes at least one step for this many bytes of them."""
 
 
 def cores() -> int:

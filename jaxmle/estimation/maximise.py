@@ -39,8 +39,8 @@ def _at(objective: Objective, point: Array) -> Maximum:
         value, gradient = jax.value_and_grad(objective)(point)
         return gradient, (value, gradient)
 
-    hessian, lower = jax.jacfwd(slope, has_aux=True)(point)
-    return Maximum(point, *lower, -hessian)
+    hessian, (value, gradient) = jax.jacfwd(slope, has_aux=True)(point)
+    return Maximum(point, value, gradient, -hessian)
 
 
 def newton(objective: Objective, trusted: Objective, size: int, iterations: int = 30) -> Maximum:

@@ -112,13 +112,15 @@ def unpacked(problem: Problem) -> Packing:
 
 def _weights(terms: Sequence[DyadicTerm], classes: Classes, directed: bool) -> np.ndarray:
     """Those of one dyad of each pair of classes: (classes, classes, statistics)."""
-    i, j = classes.examples(*np.indices(2 * [np.count_nonzero(classes.size)]), directed)
+    used = int(np.count_nonzero(classes.size))
+    a, b = np.indices((used, used))
+    i, j = classes.examples(a, b, directed)
     blocks = []
     for term in terms:
         block = np.zeros((*i.shape, term.size))
         for part in term.weight(i, j):
             statistic, value = part if isinstance(part, At) else (0, part)
-            block[*np.indices(i.shape), statistic] += value
+            block[a, b, statistic] += value
         blocks.append(block)
     return np.concatenate(blocks, axis=2)
 

@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxmle.core.xla import once
+from jaxmle.core.xla import Held, once
 
 BLOCK = 128
 """The number of random 32-bit words in a block."""
@@ -40,8 +40,8 @@ def threefry(key: Array, left: Array, right: Array, rounds: int = 13) -> tuple[A
 class Bits(NamedTuple):
     """A stream of blocks."""
 
-    key: Array
-    position: Array
+    key: Held
+    position: Held
 
     @staticmethod
     def seeded(key: Array, shape: tuple[int, ...] = ()) -> "Bits":

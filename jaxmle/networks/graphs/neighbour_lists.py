@@ -25,8 +25,8 @@ from jaxmle.networks.graphs.graph import (
 from jaxmle.sampling.bits import below
 
 TILE = 8
-"""Lists are searched this many nodes at a time. One vector comparison then nearly always does, where
-a loop over the nodes would end in a branch that the processor cannot foresee."""
+"""Lists are searched this many nodes at a time. One vector comparison then nearly always does,
+where a loop over the nodes would end in a branch that the processor cannot foresee."""
 PLACES = np.arange(TILE, dtype=np.int32)
 
 

@@ -9,15 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmle.core.xla import get, once, put
+from jaxmle.core.xla import Held, get, once, put
 from jaxmle.networks.graphs.graph import TWO_PATH, Dyad, Graph, Path
 
 
 class At(NamedTuple):
     """A change in one statistic of a term. It costs the same however many the term has."""
 
-    statistic: Array
-    value: Array
+    statistic: Held
+    value: Held
 
 
 class Shared(NamedTuple):

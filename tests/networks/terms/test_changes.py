@@ -13,6 +13,7 @@ from jaxmle.networks.parser import parse
 from jaxmle.networks.terms.catalogue import CATALOGUE, build
 from jaxmle.networks.terms.checking import changes_along
 from tests.networks.terms.brute_force import CASES, SIZE, network, possible
+from tests.small_graphs import unindexed
 
 
 @functools.cache
@@ -40,7 +41,7 @@ def walk(kind):
 def test_changes_equal_differences_of_brute_force(kind, storage):
     nodes = network(kind)
     graph = replace(Layout.of(nodes), width=None if storage == "bit rows" else 16).empty()
-    graph = replace(graph, index=None) if storage == "lists" else graph
+    graph = unindexed(graph) if storage == "lists" else graph
     toggles, signs, values = walk(kind)
     built = {formula: build(parse(formula), nodes) for formula in values}
     terms = [part.term for parts in built.values() for part in parts]
