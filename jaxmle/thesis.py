@@ -26,7 +26,7 @@ from jaxmle.networks.ergm import ERGM
 from jaxmle.networks.graphs.registers import MOST_NODES
 from jaxmle.networks.samplers.glauber import SmallGlauber
 from jaxmle.sampling.chains import Draws, sample
-from jaxmle.sampling.lockstep import last_statistics
+from jaxmle.sampling.short_chains import last_statistics
 from jaxmle.spins.curie_weiss import CurieWeissFamily
 
 __all__ = ["Estimate", "Limit", "draw", "edges_triangles", "estimate", "limit", "maximise"]

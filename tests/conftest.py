@@ -1,4 +1,3 @@
-import gc
 import os
 import tempfile
 from pathlib import Path
@@ -18,13 +17,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture(autouse=True, scope="module")
 def _room_for_compiled_code() -> None:
-    """Each compiled kernel is a memory map. Linux allows 65,530, and XLA crashes past that."""
-    maps = Path("/proc/self/maps")
-    if maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
-        import jax
+    from jaxmle.core.xla import make_room  # only now, so that JAX sees the settings above
 
-        jax.clear_caches()
-        gc.collect()
+    make_room()
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxmle.analysis.threads import cores
-from jaxmle.core.xla import in_lockstep
+from jaxmle.core.xla import in_lockstep, make_room
 
 _lock = threading.Lock()
 _compiled: set[int] = set()
@@ -37,5 +37,7 @@ def compile_together(key: Hashable, calls: Callable[[Any], None]) -> None:
             return function.eval_shape(*arguments)
 
         if mark not in _compiled:
+            if make_room():
+                _compiled.clear()
             calls(ahead)
             _compiled.add(mark)

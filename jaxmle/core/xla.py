@@ -1,12 +1,14 @@
 """The tricks that make a Markov chain fast under XLA, each with its reason.
 
-Results are the same without any of them. Code that runs once per step should also follow one
+Results are the same without any of them. `plain_loops` has one more, for users' matrix code. Code that runs once per step should also follow one
 rule: write to an array first and read it afterwards. In the other order XLA copies the array at
 every step. So a step ends by working out its `Write`s, and the next one begins by doing them.
 """
 
+import gc
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -21,6 +23,8 @@ Held = Any
 """An array in a pytree: NumPy's on the host, and JAX's in compiled code."""
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+MOST_MAPS = 25_000
 
 _lockstep = jax.make_user_context(None)  # part of the key under which `jit` keeps compiled code
 _in_native = ContextVar("in_native", default=False)
@@ -91,6 +95,19 @@ def lightly_compiled(function: Callable[..., Any], *static: str, level: int = 1)
     if jax.__version_info__ < (0, 11):
         options["xla_cpu_use_fusion_emitters"] = False
     return jax.jit(function, static_argnames=static, compiler_options=options)
+
+
+def make_room() -> bool:
+    """Drop all of JAX's compiled code if the process holds too much, and say whether it did.
+
+    Each kernel is a memory map. Linux allows 65,530 of those, and XLA crashes past that.
+    """
+    maps = Path("/proc/self/maps")
+    crowded = maps.exists() and maps.read_bytes().count(b"\n") > MOST_MAPS
+    if crowded:
+        jax.clear_caches()
+        gc.collect()
+    return crowded
 
 
 def _hinted(result: Value) -> Value:

@@ -184,7 +184,8 @@ def update(
     ahead = missed._replace(psi=psi, stride=last, restart=far, misses=search.misses + 1)
     # What they measured is then only their drift. But rounds that keep missing are too short,
     # unless their draws are independent already.
-    longer = jnp.where(local.correlation > 2, GROWTH, 1) * search.lag
+    costly = (search.misses >= 8) & (family.cost * search.lag > 2e5)  # then a few rounds must do
+    longer = jnp.where(local.correlation > 2, GROWTH ** (1 + 2 * costly), 1) * search.lag
     ahead = ahead._replace(
         memory=jnp.where(far, search.memory, ahead.memory),
         lag=jnp.where(far, longer, jnp.maximum(ahead.lag, longer)),

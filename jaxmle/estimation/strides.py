@@ -79,7 +79,8 @@ def retreat(last: Stride, psi: Array, refuge: Array) -> tuple[Array, Stride]:
     again = last.doubtful
     origin = jnp.where(again, 0.75 * last.origin + 0.25 * refuge, last.origin)
     slope = jnp.where(again, jnp.inf, 0.4 * last.slope)
-    radius = jnp.where(again, last.radius, 0.4 * jnp.minimum(last.radius, 2 * last.length))
+    shorter = 0.4 * jnp.minimum(last.radius, 2 * last.length)
+    radius = jnp.where(again, jnp.maximum(last.radius, 0.7), shorter)  # the way back may be long
     return origin + 0.4 * (psi - origin), Stride(
         origin, slope, 0.4 * last.promise, 0.4 * last.length, radius, jnp.asarray(True)
     )

@@ -1,5 +1,6 @@
 """Exponential random graph models. The code for weights is imported only by those that use it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -27,11 +28,8 @@ from jaxmle.networks.terms.geometric import SHOWN
 from jaxmle.networks.wording import report
 
 SAMPLERS = {"birth-death": BirthDeath(), "glauber": Glauber()}
-ADVICE = (
-    "Replace terms such as triangle and kstar by gwesp(0.25, fixed=TRUE) and gwdegree, or lower a "
-    "decay; add the node attributes that explain the clustering; or keep the terms and taper them: "
-    "ERGM(formula, taper=1), or --taper 1 at the command line."
-)
+UNBOUNDED = re.compile(r"\b(triangles?|[tc]triple|(k|i|o|b[12])star|twopath|cycle)\b")
+"""Terms that grow so fast with the ties that they often make a model degenerate."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -208,7 +206,17 @@ class ERGM(Model):
             partial(exact_form, family, network),
             target,
             network,
-            f"Tighten the taper: try {self.taper / 2:g}." if self.taper else ADVICE,
+            self._advice(),
+        )
+
+    def _advice(self) -> str:
+        if self.taper:
+            return f"Tighten the taper: try {self.taper / 2:g}."
+        found = UNBOUNDED.search(str(self.formula))
+        first = f"Replace {found[0]} by gwesp(0.25, fixed=TRUE) or gwdegree" if found else None
+        return (
+            f"{first or 'Lower a decay or drop a term'}; add the node attributes that explain the clustering; or "
+            "keep the terms and taper them: ERGM(formula, taper=1), or --taper 1 at the command line."
         )
 
     def _describe(self, network: Network, aimed: bool) -> str:

@@ -15,7 +15,7 @@ from jax import Array
 from jaxmle.core.family import Problem
 from jaxmle.core.xla import Held, bucket, get
 from jaxmle.networks.coefficients import Free
-from jaxmle.networks.dyad_tables import alike_nodes
+from jaxmle.networks.dyad_tables import ClassPairs, alike_nodes
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.samplers.births import Classes
 from jaxmle.networks.terms.term import At, DyadicTerm
@@ -79,9 +79,7 @@ def packed(problem: Problem) -> Packing:
         return unpacked(problem)
 
     size = bucket(count, 4)
-    weights = np.zeros((room, room, size))
-    used = np.count_nonzero(classes.size)
-    weights[:used, :used, :count] = _weights(jax.device_get(terms), classes, family.layout.directed)
+    weights = _weights(jax.device_get(terms), classes, family.layout.directed, room, size)
     parameters = _places(np.repeat(taken, [len(link.linear) for link in family.links]), size)
     statistics = _places(np.repeat(taken, [term.size for term in family.terms]), size)
     length = len(statistics) + size - count
@@ -110,19 +108,22 @@ def unpacked(problem: Problem) -> Packing:
     return Packing(problem, *map(np.arange, sizes))
 
 
-def _weights(terms: Sequence[DyadicTerm], classes: Classes, directed: bool) -> np.ndarray:
-    """Those of one dyad of each pair of classes: (classes, classes, statistics)."""
-    used = int(np.count_nonzero(classes.size))
-    a, b = np.indices((used, used))
-    i, j = classes.examples(a, b, directed)
-    blocks = []
+def _weights(
+    terms: Sequence[DyadicTerm], classes: Classes, directed: bool, room: int, size: int
+) -> np.ndarray:
+    """Those of one dyad of each pair of classes, in an array of (`room`, `room`, `size`)."""
+    pairs = ClassPairs(classes, directed)
+    numbers, dyads, _ = pairs.examples(0, pairs.count**2)
+    a, b = np.divmod(numbers, pairs.count)
+    table, first = np.zeros((room, room, size)), 0
     for term in terms:
-        block = np.zeros((*i.shape, term.size))
-        for part in term.weight(i, j):
+        for part in term.weight(dyads[:, 0], dyads[:, 1]):
             statistic, value = part if isinstance(part, At) else (0, part)
-            block[a, b, statistic] += value
-        blocks.append(block)
-    return np.concatenate(blocks, axis=2)
+            table[a, b, first + statistic] += value
+        first += term.size
+    if not directed:
+        table[b, a] = table[a, b]
+    return table
 
 
 def _places(taken: np.ndarray, size: int) -> np.ndarray:

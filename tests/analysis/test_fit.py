@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import jax
 import networkx as nx
@@ -151,3 +152,16 @@ def test_another_seed_or_decay_compiles_nothing(caplog):
         for seed in range(1, 6):
             jm.fit(jm.ERGM(f"edges + gwesp(0.{seed}, fixed=TRUE)"), network, seed=seed)
     assert [line for line in caplog.messages if line.startswith("Compiling")] == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="the limit is Linux's")
+def test_old_code_is_dropped_before_the_process_runs_out_of_memory_maps(monkeypatch):
+    def maps_after(formula):
+        jm.fit(jm.ERGM(formula), nx.gnm_random_graph(70, 150, seed=0))
+        return Path("/proc/self/maps").read_bytes().count(b"\n")
+
+    maps_after("edges + gwdsp(0.3, fixed=TRUE) + kstar(2)")
+    crowded = maps_after("edges + gwesp(0.3, fixed=TRUE) + kstar(2)")
+    monkeypatch.setattr("jaxmle.core.xla.MOST_MAPS", 0)
+    assert maps_after("edges + triangle + kstar(2)") < crowded - 300

@@ -27,9 +27,24 @@ def weights(terms, i, j):
     return np.asarray(jax.jit(jax.vmap(of_dyad))(i, j))
 
 
+def with_twins(network):
+    """Each node twice, in a random order and without ties, so that classes have several members."""
+    order = np.random.default_rng(0).permutation(2 * network.size) // 2
+    twins = jm.Network(
+        [],
+        directed=network.directed,
+        attributes={name: np.asarray(x)[order] for name, x in network.attributes.items()},
+        size=len(order),
+        bipartite=None if network.first_mode is None else "mode",
+    )
+    return twins.with_covariates(
+        **{name: network.covariate(name)[np.ix_(order, order)] for name in network.covariates}
+    )
+
+
 @pytest.mark.parametrize("name", ["undirected", "directed", "two_mode"])
 def test_the_table_holds_each_dyads_weights(name):
-    network, terms, tables, labels = synthetic(name), [], [], []
+    network, terms, tables, labels = with_twins(synthetic(name)), [], [], []
     i, j = np.indices((network.size, network.size), np.int32).reshape(2, -1)
     kept = i != j if network.directed else i < j
     if network.first_mode is not None:
@@ -88,3 +103,18 @@ def test_a_similar_network_decay_or_dyadic_term_compiles_nothing():
         assert len(lowered) == 1
     finally:
         jax.monitoring.unregister_event_duration_listener(record)
+
+
+@pytest.mark.parametrize("method", ["exact", "mcmc"])
+def test_equal_nodes_are_not_alike_to_a_term_that_goes_by_their_order(method):
+    age = np.random.default_rng(0).integers(3, size=30).astype(float)
+    ties = np.array(nx.gnm_random_graph(30, 90, seed=0).edges)
+    i, j = np.triu_indices(30, 1)
+    rows = np.c_[np.ones(len(i)), age[i] - age[j]]
+    network = jm.Network(ties, size=30, attributes={"age": age})
+    model = jm.ERGM("edges + diff('age')")
+    fit = jm.fit(model, network, method=method)
+    chance = 1 / (1 + np.exp(-rows @ fit.coef.to_numpy()))
+    information = rows.T @ (rows * (chance * (1 - chance))[:, None])
+    miss = np.linalg.solve(information, jm.statistics(model, network) - chance @ rows)
+    assert (abs(miss) < (1e-6 if method == "exact" else 0.2) * fit.stderr).all()

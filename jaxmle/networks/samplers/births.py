@@ -63,12 +63,6 @@ class Classes(NamedTuple):
         start, size = (np.pad(array, (0, room - len(array))) for array in (self.start, self.size))
         return self._replace(start=start, size=size)
 
-    def examples(self, a: np.ndarray, b: np.ndarray, directed: bool) -> tuple[Held, Held]:
-        """On the host: a dyad of each pair of classes a and b, or a loop if there is none."""
-        members, start, size = map(np.asarray, self[1:])
-        i, j = members[start[a]], members[start[b] + (a == b) * (size[b] > 1)]
-        return (i, j) if directed else (np.minimum(i, j), np.maximum(i, j))
-
     def pairs(self) -> Array:
         """The number of ordered pairs of distinct nodes, for each pair of classes."""
         size = jnp.asarray(self.size, float)

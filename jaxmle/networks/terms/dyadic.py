@@ -165,7 +165,8 @@ def diff(
         tail = tail * np.where(network.first_mode, 1, -1)
         head = -tail
     how = {"identity": dir, "abs": "abs"}.get(action, f"{action}.{dir}")
-    term = Difference(padded(tail), padded(head), action, power)
+    by_order = not network.directed and network.first_mode is None and action != "abs"
+    term = Difference(padded(tail), padded(head), action, power, by_order)
     return Built([f"diff{_power(power)}.{how}.{name}"], term)
 
 

@@ -139,6 +139,8 @@ class Difference(_Tabular):
     head: Held
     action: str = eqx.field(static=True)
     power: float = eqx.field(static=True)
+    by_order: bool = eqx.field(static=True, default=False)
+    """Whether the tail is just the earlier node, so that no two nodes are alike."""
 
     @property
     def size(self) -> int:
@@ -152,7 +154,7 @@ class Difference(_Tabular):
         return [difference**power if power else _sign(difference)]
 
     def node_keys(self) -> Sequence[np.ndarray]:
-        return [_key(self.tail)]
+        return [np.arange(len(self.tail)) if self.by_order else _key(self.tail)]
 
 
 class Product(_Tabular):
