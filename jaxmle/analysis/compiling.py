@@ -1,8 +1,10 @@
 """Compile the steps of a computation side by side, ahead of their first calls."""
 
+import gc
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -22,6 +24,18 @@ def signature(tree: Any) -> Any:
     return structure, tuple((np.shape(x), getattr(x, "dtype", type(x))) for x in leaves)
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Tracing makes many objects that last, and Python would search them for garbage each time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def compile_together(key: Hashable, calls: Callable[[Any], None]) -> None:
     """Once for each key, compile what `calls` passes to its argument, as `ahead(function, ...)`.
 
@@ -30,7 +44,7 @@ def compile_together(key: Hashable, calls: Callable[[Any], None]) -> None:
     mark = hash((key, in_lockstep()))
     if mark in _compiled:
         return
-    with _lock, ThreadPoolExecutor(cores()) as pool:
+    with _lock, _without_collections(), ThreadPoolExecutor(cores()) as pool:
 
         def ahead(function: Any, *arguments: Any) -> Any:
             pool.submit(function.lower(*arguments).compile)  # an error recurs at the first call

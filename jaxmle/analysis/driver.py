@@ -84,26 +84,24 @@ def _begun(
 
 _begin = lightly_compiled(_begun, "groups", "size")
 _tune = lightly_compiled(steps.tune)
-_updates = [lightly_compiled(steps.update, "optimizer", level=level) for level in (0, 1)]
+_examined = lightly_compiled(steps.examined, "optimizer")
+_update = lightly_compiled(steps.update, level=0)
 _probes = lightly_compiled(probes.probes, "chains", level=0)
 _review = lightly_compiled(probes.review, level=0)
 _verdict = lightly_compiled(probes.verdict)
-
-
-def _update(family: Family, optimizer: Any) -> Any:
-    """Optimising the step costs a second, and saves a small model a millisecond in each round."""
-    return _updates[family.parameters > 24 or optimizer is not None or is_member()]
 
 
 def _steps_of_a_fit(ahead: Any, bits: Bits, optimizer: Any, *arguments: Any) -> None:
     """Name each compiled call of a fit to `ahead`, which returns the shapes of its results."""
     family, (groups, size) = arguments[1], arguments[-2:]
     tuning = ahead(_tune, family, np.zeros(family.parameters))
-    task, search, start = ahead(_begin, *arguments)
+    chains = Chain(started.eval_shape(family, size), bits)
     intervals = np.zeros((size, steps.draws_per_chain(family, groups * size)), np.int32)
-    _, part = ahead(run_group, family, tuning, Chain(start, bits), intervals)
+    _, part = ahead(run_group, family, tuning, chains, intervals)  # early: it is quickly traced
+    task, search, _ = ahead(_begin, *arguments)
     round_ = jax.tree.map(lambda leaf: leaf.update(shape=(groups * size, *leaf.shape[1:])), part)
-    ahead(_update(family, optimizer), family, task, search, round_, optimizer)
+    local = ahead(_examined, family, task, search, round_, optimizer)
+    ahead(_update, family, task, search, round_, local)
     ahead(_probes, family, task, search, groups * size)
     ahead(_review, family, task, search, Watch(part, part.full, part.full, np.int32(0)), part)
 
@@ -166,7 +164,8 @@ def _round(run: Run, optimizer: Any, threads: Threads) -> Run:
         start = started(family, run.chains // len(groups))
         groups = [Chain(start, group.bits) for group in groups]
     else:
-        task, search = _update(family, optimizer)(family, task, search, round_, optimizer)
+        local = _examined(family, task, search, round_, optimizer)
+        task, search = _update(family, task, search, round_, local)
     return Run(
         family, task, search, start, groups, round_, interval, run.steps + total * family.cost
     )

@@ -1,8 +1,10 @@
 """The tricks that make a Markov chain fast under XLA, each with its reason.
 
-Results are the same without any of them. `plain_loops` has one more, for users' matrix code. Code that runs once per step should also follow one
+Results are the same without any of them. Code that runs once per step should also follow one
 rule: write to an array first and read it afterwards. In the other order XLA copies the array at
 every step. So a step ends by working out its `Write`s, and the next one begins by doing them.
+
+Users' matrix code is rewritten for such steps in `plain_loops`.
 """
 
 import gc

@@ -2,7 +2,7 @@
 
 Rounds are short while the maximum is out of reach. Once it is near they are long, and their
 estimates are averaged until the Monte Carlo error is small enough. `solve` and `fit` both run
-`begin`, then `run_chains` and `update` until the status changes.
+`begin`, then `run_chains`, `examined` and `update` until the status changes.
 """
 
 from functools import partial
@@ -160,13 +160,17 @@ def run_chains(family: Family, tuning: Any, chains: Chain, intervals: Array) -> 
     return jax.vmap(partial(run_chain, family, tuning))(chains, intervals)
 
 
+def examined(family: Family, task: Task, search: Search, round_: Round, optimizer: Any) -> Local:
+    """What a round of all chains says about the likelihood."""
+    draws = Draws(round_.statistics, search.psi, None, round_.full)
+    return examine(family, draws, task.observed, task.units, optimizer)
+
+
 def update(
-    family: Family, task: Task, search: Search, round_: Round, optimizer: Any
+    family: Family, task: Task, search: Search, round_: Round, local: Local
 ) -> tuple[Task, Search]:
-    """The search after a round of all chains."""
+    """The search after that round."""
     chains, draws, _ = round_.statistics.shape
-    sample = Draws(round_.statistics, search.psi, None, round_.full)
-    local = examine(family, sample, task.observed, task.units, optimizer)
     steps = chains * draws * search.interval
 
     def revised(old: Array, measured: Array) -> Array:

@@ -24,6 +24,7 @@ from jaxmle.estimation.search import (
     Task,
     begin,
     draws_per_chain,
+    examined,
     run_chain,
     run_chains,
     tune,
@@ -82,7 +83,8 @@ def searched(
         intervals = jnp.tile(intervals * (going(run) & affordable), (chains, 1))
         ensemble = ensemble._replace(state=choose(search.restart, start, ensemble.state))
         ensemble, round_ = run_chains(family, tune(family, search.psi), ensemble, intervals)
-        after = *update(family, task, search, round_, optimizer), steps, round_.statistics
+        local = examined(family, task, search, round_, optimizer)
+        after = *update(family, task, search, round_, local), steps, round_.statistics
         task, search, steps, last = choose(affordable, after, (task, search, run.steps, run.last))
         return _Run(task, search, ensemble, steps, last, affordable)
 

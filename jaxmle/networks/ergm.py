@@ -213,10 +213,12 @@ class ERGM(Model):
         if self.taper:
             return f"Tighten the taper: try {self.taper / 2:g}."
         found = UNBOUNDED.search(str(self.formula))
-        first = f"Replace {found[0]} by gwesp(0.25, fixed=TRUE) or gwdegree" if found else None
+        first = "Lower a decay or drop a term"
+        if found:
+            first = f"Replace {found[0]} by gwesp(0.25, fixed=TRUE) or gwdegree"
         return (
-            f"{first or 'Lower a decay or drop a term'}; add the node attributes that explain the clustering; or "
-            "keep the terms and taper them: ERGM(formula, taper=1), or --taper 1 at the command line."
+            f"{first}; add the node attributes that explain the clustering; or keep the terms and "
+            "taper them: ERGM(formula, taper=1), or --taper 1 at the command line."
         )
 
     def _describe(self, network: Network, aimed: bool) -> str:
