@@ -169,9 +169,9 @@ def binary_counts(
         if name in wanted
     }
     if "esp" in wanted:
-        counts["esp"] = _stacked([partner_counts(ties, nodes, directed, True) for ties in graphs])
+        counts["esp"] = pd.DataFrame(partner_counts(graphs, nodes, directed, edgewise=True))
     if "dsp" in wanted:
-        pairs = _stacked([partner_counts(ties, nodes, directed, False) for ties in graphs])
+        pairs = pd.DataFrame(partner_counts(graphs, nodes, directed, edgewise=False))
         counts["dsp"] = pairs.reindex(columns=range(1, max(pairs.shape[1], 2)), fill_value=0)
     if "triadcensus" in wanted:
         census = statistics_of(ERGM(f"triadcensus(0:{15 if directed else 3})"), network, graphs)

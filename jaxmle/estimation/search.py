@@ -152,7 +152,7 @@ def run_chain(family: Family, tuning: Any, chain: Chain, intervals: Array) -> tu
     """Advance a chain until it has taken these steps, escaped or run out of room."""
     chain, statistics = advance(family, tuning, chain, intervals, jnp.asarray(True))
     ends = family.escaped(chain.state), family.full(chain.state), family.entropy(chain.state)
-    return chain, Round(statistics, *ends)
+    return chain, firm(Round(statistics, *ends))
 
 
 def run_chains(family: Family, tuning: Any, chains: Chain, intervals: Array) -> tuple[Chain, Round]:

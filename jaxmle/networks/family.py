@@ -6,7 +6,6 @@ from functools import reduce
 from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -135,8 +134,7 @@ class GraphFamily(LinkedFamily):
 
         Drawing them evenly would miss the few that close a triangle, which matter most.
         """
-        bits = Bits(jax.random.key_data(key)[-2:], jnp.uint32(0))  # quicker to compile than JAX's
-        return _conditionals(self, start, bits.words(24 * len(self.ties)).reshape(-1, 6))
+        return _conditionals(self, start, Bits.of(key).words(24 * len(self.ties)).reshape(-1, 6))
 
     def escaped(self, state: GraphState) -> Array:
         return state.ties > self.most_ties

@@ -47,6 +47,11 @@ class Bits(NamedTuple):
     def seeded(key: Array, shape: tuple[int, ...] = ()) -> "Bits":
         return Bits(jax.random.bits(key, (*shape, 2), jnp.uint32), jnp.zeros(shape, jnp.uint32))
 
+    @staticmethod
+    def of(key: Array) -> "Bits":
+        """The one stream of a key that serves nothing else. It has nothing to compile."""
+        return Bits(jax.random.key_data(key)[-2:], jnp.uint32(0))
+
     def words(self, count: int = BLOCK) -> Array:
         """The block at this position."""
         return threefry(self.key, self.position, jnp.arange(count, dtype=jnp.uint32))[1]

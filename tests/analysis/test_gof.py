@@ -77,16 +77,19 @@ def test_every_count_agrees_with_networkx(network):
     drawn(fit.plot_networks(1))
 
 
+@pytest.mark.parametrize("most", [20, 120, 10**6])
 @pytest.mark.parametrize("directed", [False, True])
-def test_partners_are_counted_alike_in_blocks(directed, monkeypatch):
-    monkeypatch.setattr(shared_partners, "MOST_PATHS", 20)
-    graph = nx.gnm_random_graph(15, 40, 1, directed)
-    adjacency, ties = nx.to_numpy_array(graph, dtype=int), np.array(graph.edges)
-    paths = adjacency @ adjacency
+def test_partners_are_counted_alike_in_blocks(directed, most, monkeypatch):
+    monkeypatch.setattr(shared_partners, "MOST_PATHS", most)
+    graphs = [nx.gnm_random_graph(15, ties, 1, directed) for ties in (40, 0, 9, 30, 41)]
+    ties = [np.array(graph.edges, int).reshape(-1, 2) for graph in graphs]
     pairs = ~np.eye(15, dtype=bool) if directed else np.triu_indices(15, 1)
-    for edgewise, chosen in ((True, tuple(ties.T)), (False, pairs)):
+    for edgewise in (True, False):
         found = shared_partners.partner_counts(ties, 15, directed, edgewise)
-        assert found.tolist() == np.bincount(paths[chosen]).tolist()
+        for row, graph, own in zip(found, graphs, ties, strict=True):
+            paths = np.linalg.matrix_power(nx.to_numpy_array(graph, dtype=int), 2)
+            truth = np.bincount(paths[tuple(own.T) if edgewise else pairs], minlength=len(row))
+            assert row.tolist() == truth.tolist()
 
 
 def test_what_follows_a_fit_takes_memory_in_proportion_to_a_network_with_hubs(tmp_path):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -22,7 +21,7 @@ from jaxmle.networks.valued.engines import Move, Separable, ValuedTerm, Weighted
 from jaxmle.networks.valued.growth import Growth
 from jaxmle.networks.valued.recount import recounted
 from jaxmle.networks.valued.references import Reference
-from jaxmle.sampling.bits import uniform
+from jaxmle.sampling.bits import Bits, uniform
 
 MOST_ROWS = 2**18
 """Of the moves that the starting point is fitted to."""
@@ -222,7 +221,7 @@ class ValuedFamily(LinkedFamily):
         The likelihood of those choices is that of a logistic regression (Barker 1965).
         """
         rows = int(np.clip(8 * len(self.ties), 4096, MOST_ROWS))
-        words = jax.random.bits(key, (rows, self.words), jnp.uint32)
+        words = Bits.of(key).words(rows * self.words).reshape(rows, -1)
         change, base, up, used = _choices(self, self.at_data(), start, words)
         sign = jnp.where(used, jnp.where(up, 1.0, -1.0), 0)
         return Conditionals(
