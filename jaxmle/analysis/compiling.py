@@ -41,7 +41,7 @@ def compile_together(key: Hashable, calls: Callable[[Any], None]) -> None:
 
     `jit` then finds the code in its cache. Tracing needs the interpreter, but compiling does not.
     """
-    mark = hash((key, in_lockstep()))
+    mark = hash((key, in_lockstep(), make_room()))
     if mark in _compiled:
         return
     with _lock, _without_collections(), ThreadPoolExecutor(cores()) as pool:
@@ -51,7 +51,5 @@ def compile_together(key: Hashable, calls: Callable[[Any], None]) -> None:
             return function.eval_shape(*arguments)
 
         if mark not in _compiled:
-            if make_room():
-                _compiled.clear()
             calls(ahead)
             _compiled.add(mark)

@@ -76,10 +76,11 @@ def _begun(
     precision: Array,
     groups: int,
     size: int,
-) -> tuple[Task, Search, Any]:
-    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
-    task, search, start = steps.begin(key, family, target, init, precision, groups * size)
-    return task, search, copies(start, size)
+) -> tuple[Task, Search, Any, list[Bits]]:
+    key = jax.random.key(seed)
+    task, search, start, bits = steps.begin(key, family, target, init, precision, groups * size)
+    streams = [Bits(*(part[k * size : (k + 1) * size] for part in bits)) for k in range(groups)]
+    return task, search, copies(start, size), streams
 
 
 _begin = lightly_compiled(_begun, "groups", "size")
@@ -91,14 +92,15 @@ _review = lightly_compiled(probes.review, level=0)
 _verdict = lightly_compiled(probes.verdict)
 
 
-def _steps_of_a_fit(ahead: Any, bits: Bits, optimizer: Any, *arguments: Any) -> None:
+def _steps_of_a_fit(ahead: Any, optimizer: Any, *arguments: Any) -> None:
     """Name each compiled call of a fit to `ahead`, which returns the shapes of its results."""
     family, (groups, size) = arguments[1], arguments[-2:]
     tuning = ahead(_tune, family, np.zeros(family.parameters))
+    bits = Bits(np.zeros((size, 2), np.uint32), np.zeros(size, np.uint32))
     chains = Chain(started.eval_shape(family, size), bits)
     intervals = np.zeros((size, steps.draws_per_chain(family, groups * size)), np.int32)
     _, part = ahead(run_group, family, tuning, chains, intervals)  # early: it is quickly traced
-    task, search, _ = ahead(_begin, *arguments)
+    task, search, *_ = ahead(_begin, *arguments)
     round_ = jax.tree.map(lambda leaf: leaf.update(shape=(groups * size, *leaf.shape[1:])), part)
     local = ahead(_examined, family, task, search, round_, optimizer)
     ahead(_update, family, task, search, round_, local)
@@ -115,13 +117,11 @@ def begin(
     optimizer: Any = None,
 ) -> Run:
     """A search that has not drawn yet. Call it with float64 on."""
-    family, (groups, size) = jax.device_put(family), grouping()
-    keys = np.random.SeedSequence(seed).generate_state(2 + 2 * groups * size).reshape(-1, 2)
-    streams = [Bits(part, np.zeros(size, np.uint32)) for part in np.split(keys[1:], groups)]
-    arguments = keys[0], family, target, init, np.float64(precision), groups, size
-    shape = signature(arguments), groups, size, optimizer
-    compile_together(shape, lambda ahead: _steps_of_a_fit(ahead, streams[0], optimizer, *arguments))
-    task, search, start = _begin(*arguments)
+    family = jax.device_put(family)
+    arguments = seed, family, target, init, np.float64(precision), *grouping()
+    shape = signature(arguments), grouping(), optimizer
+    compile_together(shape, lambda ahead: _steps_of_a_fit(ahead, optimizer, *arguments))
+    task, search, start, streams = _begin(*arguments)
     return Run(family, task, search, start, [Chain(start, bits) for bits in streams])
 
 

@@ -1,6 +1,6 @@
 """Chains at given coefficients, on all cores, that find their own burn-in and spacing.
 
-They have the shapes of a fit's chains, and so run the code that the fit compiled.
+They have the shapes of a fit's chains, and so most often run the code that the fit compiled.
 """
 
 import math
@@ -18,11 +18,11 @@ from jaxmle.analysis.exact import natural
 from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.threads import Threads, affordable, grouping, started
 from jaxmle.core.errors import DegenerateError, OutOfBudgetError
-from jaxmle.core.family import Family, Problem
+from jaxmle.core.family import Family
 from jaxmle.estimation.search import draws_per_chain
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.gaps import Crossing, crossing
-from jaxmle.networks.packing import packed
+from jaxmle.networks.packing import Packing, packed
 from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain
 from jaxmle.sampling.diagnostics import memory_of
@@ -45,25 +45,11 @@ class Settled(NamedTuple):
     """The steps that one effective draw takes, for the slowest statistic."""
 
 
-class _Order(NamedTuple):
-    """Where a family's statistics stand among those of its packed form, which has `length`."""
-
-    places: Any = slice(None)
-    length: int = 0
-
-    def placed(self, eta: np.ndarray) -> np.ndarray:
-        result = np.zeros(self.length or len(eta))
-        result[self.places] = eta
-        return result
-
-
-def _as_fitted(family: Family) -> tuple[Family, _Order]:
+def _as_fitted(family: Family) -> Packing:
     """The family in the form that a fit compiles, but with no limit on its ties."""
-    if not isinstance(family, GraphFamily):
-        return family, _Order()
-    family = replace(family, most_ties=np.int32(2**31 - 1))
-    packing = packed(Problem(family, ("",) * family.parameters, ("",) * len(family.empty), ""))
-    return packing.problem.family, _Order(packing.statistics, len(packing.problem.statistic_names))
+    if isinstance(family, GraphFamily):
+        family = replace(family, most_ties=np.int32(2**31 - 1))
+    return packed(family)
 
 
 class _OutgrownError(Exception):
@@ -77,12 +63,12 @@ class _SplitError(Exception):
 class Ensemble:
     """A family's chains, which start at its data. `with_ensemble` makes one."""
 
-    def __init__(self, family: Family, order: _Order, seed: Any, threads: Threads) -> None:
+    def __init__(self, family: Family, packing: Packing, seed: Any, threads: Threads) -> None:
         groups, size = grouping()
         self.chains, self.steps = groups * size, 0
         self._sweep, self._draws = int(family.sweep), draws_per_chain(family, self.chains)
         self.family = jax.device_put(family)
-        self._order, self._threads, self._tuning = order, threads, None
+        self._packing, self._threads, self._tuning = packing, threads, None
         if not affordable(family):
             raise DegenerateError(
                 "the simulated networks grow too dense to hold in memory. Check the coefficients, "
@@ -123,7 +109,7 @@ class Ensemble:
 
     def aim(self, eta: np.ndarray) -> None:
         """Set the natural parameter."""
-        self._eta = self._order.placed(eta)
+        self._eta = self._packing.eta(eta)
         self._tuning = _tune(self.family, self._eta)
 
     def _advance(self, intervals: np.ndarray, tuning: Any, active: Any = True) -> np.ndarray:
@@ -145,7 +131,8 @@ class Ensemble:
                 "Leave out the degrees and numbers of partners that never occur."
             )
         self._groups, self.steps = [chains for chains, _ in results], self.steps + steps
-        return np.concatenate([round_.statistics for _, round_ in results])[..., self._order.places]
+        statistics = np.concatenate([round_.statistics for _, round_ in results])
+        return statistics[..., self._packing.statistics]
 
     def spaced(self, count: int, spacing: float) -> np.ndarray:
         """The statistics of `count` draws from each chain, which then stays at the last."""
@@ -216,13 +203,12 @@ def with_ensemble(
 
     Given the `eta` at which they will run, they can cross the counts that it forbids.
     """
-    seed, (family, order) = checked_seed(seed), _as_fitted(family)
-    if eta is not None:
-        family = crossing(family, order.placed(eta))
+    seed, packing = checked_seed(seed), _as_fitted(family)
+    family = packing.family if eta is None else crossing(packing.family, packing.eta(eta))
     with jax.enable_x64(True), Progress(progress) as bar, Threads(deadline, bar) as threads:
         while True:
             try:
-                return work(Ensemble(family, order, seed, threads))
+                return work(Ensemble(family, packing, seed, threads))
             except _OutgrownError:
                 family = family.enlarged()
             except _SplitError:

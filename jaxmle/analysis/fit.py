@@ -10,6 +10,7 @@ from jaxmle.analysis.results import Fit
 from jaxmle.analysis.routes import estimate
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Model, observed_statistics
+from jaxmle.core.xla import make_room
 
 METHODS = ("auto", "exact", "mcmc")
 
@@ -21,6 +22,7 @@ def statistics(model: Model, data: Any) -> pd.Series:
     >>> jm.statistics(jm.ERGM("edges + kstar(2)"), jm.Network([(0, 1), (1, 2)])).to_dict()
     {'edges': 2.0, 'kstar2': 1.0}
     """
+    make_room()
     problem = checked_model(model).summary(data)
     return pd.Series(observed_statistics(problem.family), problem.statistic_names)
 

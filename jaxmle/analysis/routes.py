@@ -12,6 +12,7 @@ from jaxmle.analysis.progress import Progress
 from jaxmle.analysis.results import Fit
 from jaxmle.core.errors import InputError
 from jaxmle.core.family import Model, Problem
+from jaxmle.core.xla import make_room
 
 
 def estimate(
@@ -33,6 +34,7 @@ def estimate(
         target = target_statistics(target, problem)
         problem = model.with_target(data, target)
     options = options._replace(init=start, target=target)
+    make_room()
     with jax.enable_x64(True):
         outcome = imported(KINDS[problem.kind].estimator)(problem, options, seed, deadline, bar)
         if outcome is None:

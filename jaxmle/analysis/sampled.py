@@ -17,7 +17,7 @@ from jaxmle.core.family import Family, Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation.local import Estimate
 from jaxmle.networks.gaps import CLOSED, Crossing, crossing
-from jaxmle.networks.packing import Packing, packed, unpacked
+from jaxmle.networks.packing import Packing, packed
 from jaxmle.sampling.penalised import Penalised
 from jaxmle.sampling.tempering import Tempered, temperable
 
@@ -36,15 +36,16 @@ def estimate(
     if not problem.family.parameters:
         raise InputError("every term is an offset, so there is nothing to fit. Use jm.simulate.")
     # A penalty takes θ as users know it, and the members of a batch share their code as they are.
-    packing = unpacked(problem) if penalty is not None or is_member() else packed(problem)
-    problem = packing.problem
+    as_given = penalty is not None or is_member()
+    packing = Packing(problem.family) if as_given else packed(problem.family)
+    target = None if problem.target is None else packing.eta(problem.target)
     if penalty is not None:
-        family: Family = Penalised(problem.family, penalty)
+        family: Family = Penalised(packing.family, penalty)
     else:
-        family = crossing(problem.family, target=problem.target)
+        family = crossing(packing.family, target=target)
 
     def begin(family: Family, init: np.ndarray | None) -> Run:
-        return driver.begin(family, seed, problem.target, init, precision, optimizer)
+        return driver.begin(family, seed, target, init, precision, optimizer)
 
     if isinstance(start, Run):
         run = _resumed(start, family, problem.names, precision)
@@ -58,7 +59,7 @@ def estimate(
         run = driver.finish(hotter._replace(steps=run.steps), optimizer, deadline, progress)
         direction = recession(run)
     if run.status not in (Code.converged, Code.boundary) or direction is None:
-        raise failure(problem, run)
+        raise failure(problem, packing, run)
     return _outcome(packing, run, direction)
 
 
@@ -70,10 +71,10 @@ def _outcome(packing: Packing, run: Run, direction: Recession) -> Outcome:
     if isinstance(family, Crossing):
         closed = natural(family, theta)[1][family.closed].any(0)
         theta[closed], direction.runaway[closed] = CLOSED, -1
-    trace = np.asarray(run.last.statistics)[..., packing.statistics]
-    plain = type(family) is type(packing.problem.family.parts()[0])
+    trace = np.asarray(run.last.statistics)[..., : len(run.task.observed)][..., packing.statistics]
+    plain = type(family) is type(packing.family.parts()[0])
     return Outcome(
-        Estimate(theta[own], cov[np.ix_(own, own)], mc_cov[np.ix_(own, own)]),
+        Estimate(theta[own], cov[own][:, own], mc_cov[own][:, own]),
         direction.runaway[own],
         run.steps,
         trace,

@@ -19,6 +19,7 @@ from jaxmle.analysis.exact import natural
 from jaxmle.analysis.kinds import KINDS, imported
 from jaxmle.core.errors import InputError, suggestion
 from jaxmle.core.family import Family, Model, Problem
+from jaxmle.core.xla import make_room
 from jaxmle.networks.reading import statistics_of, ties_of
 
 SPACING = 1.5
@@ -67,6 +68,7 @@ def simulate(
     >>> round(float(draws["edges"].mean()) / 190, 2)
     0.5
     """
+    make_room()
     problem = checked_model(model).bind(data)
     theta = coefficients(coef, problem)
     return simulated(model, problem, theta, n, seed, output, max_time)

@@ -1,6 +1,6 @@
 """Explain how a search ended."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,6 +12,7 @@ from jaxmle.core.family import Problem
 from jaxmle.core.status import Code
 from jaxmle.estimation import hull, probes
 from jaxmle.networks.gaps import Crossing
+from jaxmle.networks.packing import Packing
 
 FAR = 20.0
 """How far θ is moved toward an infinite estimate, in the units of `Start.units`."""
@@ -52,7 +53,7 @@ def recession(run: Run) -> Recession | None:
     return Recession(runaway, far * flat @ inside)
 
 
-def failure(problem: Problem, run: Run) -> EstimationError:
+def failure(problem: Problem, packing: Packing, run: Run) -> EstimationError:
     """The error for a search that ended without an estimate."""
     if run.status == Code.out_of_budget:
         return OutOfBudgetError(
@@ -62,10 +63,10 @@ def failure(problem: Problem, run: Run) -> EstimationError:
         )
     if run.status == Code.collinear:
         still = _unmoved(run.family, run.task, run.search, run.pushed)
-        return collinear_error(list(np.array(problem.parameter_names)[_involved(run, still)]))
-    return DegenerateError(
-        f"the model is degenerate: {_evidence(problem, run)} {_advice(problem, run)}"
-    )
+        involved = _involved(run, still)[packing.parameters]
+        return collinear_error(list(np.array(problem.parameter_names)[involved]))
+    evidence, advice = _evidence(problem, packing, run), _advice(problem, packing, run)
+    return DegenerateError(f"the model is degenerate: {evidence} {advice}")
 
 
 def explained(run: Run) -> bool:
@@ -73,14 +74,15 @@ def explained(run: Run) -> bool:
     return isinstance(run.family, Crossing) or bool(_strayed(run).any())
 
 
-def _advice(problem: Problem, run: Run) -> str:
+def _advice(problem: Problem, packing: Packing, run: Run) -> str:
     if isinstance(run.family, Crossing):
-        names = np.array(problem.statistic_names)[np.asarray(run.family.closed)]
+        names = np.array(problem.statistic_names)[np.asarray(run.family.closed)[packing.statistics]]
         listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
         return f"First leave out the counts that never occur in the data: {listed}."
-    for k in np.flatnonzero(_strayed(run)):
+    psi = np.asarray(run.search.psi)[packing.parameters]
+    for k in np.flatnonzero(_strayed(run)[packing.parameters]):
         return (
-            f"{problem.parameter_names[k]} went to {run.search.psi[k]:.3g}, so the data may not "
+            f"{problem.parameter_names[k]} went to {psi[k]:.3g}, so the data may not "
             f"determine it. First fix the decay, with fixed=TRUE. If that fails: {problem.advice}"
         )
     return problem.advice
@@ -100,37 +102,39 @@ def _involved(run: Run, directions: np.ndarray) -> np.ndarray:
     return share > 1e-4 * share.max()
 
 
-def _evidence(problem: Problem, run: Run) -> str:
+def _evidence(problem: Problem, packing: Packing, run: Run) -> str:
     assert run.last is not None
-    observed = np.asarray(run.task.centre)
+
+    def own(statistics: Any) -> np.ndarray:
+        return np.asarray(statistics)[..., : len(run.task.centre)][..., packing.statistics]
+
+    observed, psi = own(run.task.centre), np.asarray(run.search.psi)[packing.parameters]
 
     def against_data(statistics: np.ndarray) -> str:
-        statistics = np.asarray(statistics)[: len(observed)]
         ratio = np.abs(statistics - observed) / (np.abs(observed) + 1)
         return " and ".join(
             f"{problem.statistic_names[k]} {statistics[k]:,.6g} (observed {observed[k]:,.6g})"
             for k in sorted(np.argsort(-ratio, kind="stable")[:2])
-            if problem.statistic_names[k]
         )
 
-    named = zip(problem.parameter_names, np.asarray(run.search.psi), strict=True)
-    pairs = [(name, value) for name, value in named if name]
+    pairs = list(zip(problem.parameter_names, psi, strict=True))
     at = ", ".join(f"{name} = {value:.3g}" for name, value in pairs[:6]) + ", ..." * (
         len(pairs) > 6
     )
     if run.lost is not None:
         return (
             f"at {at}, chains that start at the data stay near them, but a chain that starts "
-            f"elsewhere stays at {against_data(run.lost)}. That mode may hold most of the mass."
+            f"elsewhere stays at {against_data(own(run.lost))}. That mode may hold most of the "
+            "mass."
         )
     if run.dominated:
         return (
             f"at {at}, chains stay near the data for a while, but nearly all the mass is at about "
-            f"{against_data(np.asarray(run.family.extreme()).round())}."
+            f"{against_data(own(run.family.extreme()).round())}."
         )
     if run.pushed is not None:
         return f"at {at}, chains that start at the data cannot get away from them to other states."
-    ends = np.asarray(run.last.statistics)[:, -1, : len(observed)]
+    ends = own(run.last.statistics)[:, -1]
     farthest = ends[np.argmax((np.abs(ends - observed) / (np.abs(observed) + 1)).max(1))]
     setbacks = int(run.search.setbacks)
     return (

@@ -8,9 +8,11 @@ Users' matrix code is rewritten for such steps in `plain_loops`.
 """
 
 import gc
+import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -28,6 +30,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_MAPS = 25_000
 
+_room = SimpleNamespace(next_look=0.0, clearings=0)
 _lockstep = jax.make_user_context(None)  # part of the key under which `jit` keeps compiled code
 _in_native = ContextVar("in_native", default=False)
 
@@ -99,17 +102,19 @@ def lightly_compiled(function: Callable[..., Any], *static: str, level: int = 1)
     return jax.jit(function, static_argnames=static, compiler_options=options)
 
 
-def make_room() -> bool:
-    """Drop all of JAX's compiled code if the process holds too much, and say whether it did.
+def make_room() -> int:
+    """Drop all of JAX's compiled code if the process holds too much. Returns how often it has.
 
-    Each kernel is a memory map. Linux allows 65,530 of those, and XLA crashes past that.
+    Each kernel is a memory map. Linux allows 65,530 of those, and XLA crashes past that. Counting
+    them takes milliseconds, and compiling so many takes minutes, so most calls do not look.
     """
-    maps = Path("/proc/self/maps")
-    crowded = maps.exists() and maps.read_bytes().count(b"\n") > MOST_MAPS
-    if crowded:
-        jax.clear_caches()
-        gc.collect()
-    return crowded
+    if time.monotonic() > _room.next_look:
+        _room.next_look, maps = time.monotonic() + 5, Path("/proc/self/maps")
+        if maps.exists() and maps.read_bytes().count(b"\n") > MOST_MAPS:
+            _room.clearings += 1
+            jax.clear_caches()
+            gc.collect()
+    return _room.clearings
 
 
 def _hinted(result: Value) -> Value:

@@ -18,6 +18,7 @@ from jaxmle.core.xla import Held, bucket, choose, firm
 from jaxmle.estimation.local import Estimate, Local, admissible, examine
 from jaxmle.estimation.start import start
 from jaxmle.estimation.strides import Stride, first_stride, overshot, retreat, stride
+from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, Draws, advance
 
 MARGIN = 0.8
@@ -92,8 +93,8 @@ def begin(
     init: Array | None,
     precision: Array,
     chains: int,
-) -> tuple[Task, Search, Any]:
-    """Find the starting point. Also returns the state at the data."""
+) -> tuple[Task, Search, Any, Bits]:
+    """Find the starting point. Also returns the state at the data, and each chain's bits."""
     state = family.start()
     guess, refuge, units, rise, entropy = start(family, family.conditionals(state, key))
     observed = family.observed(state) if observed is None else observed
@@ -118,7 +119,9 @@ def begin(
     )
     order = jnp.clip((entropy + 1) / (family.entropy(state) + 1), 0, 1)
     task = Task(observed, observed, refuge, units, rise, entropy, order, precision)
-    return *firm((task, _planned(family, task, search, chains))), state
+    keys = Bits.of(key).advanced().words(2 * chains)  # the conditionals may use the first block
+    bits = Bits(keys.reshape(chains, 2), jnp.zeros(chains, jnp.uint32))
+    return *firm((task, _planned(family, task, search, chains))), state, bits
 
 
 def draws_per_chain(family: Family, chains: int) -> int:

@@ -30,7 +30,6 @@ from jaxmle.estimation.search import (
     tune,
     update,
 )
-from jaxmle.sampling.bits import Bits
 from jaxmle.sampling.chains import Chain, schedule
 from jaxmle.sampling.penalised import Penalised
 
@@ -67,7 +66,7 @@ def searched(
 ) -> End:
     """Search until there is a verdict. A round that would pass `max_steps` is not begun."""
     draws = draws_per_chain(family, chains)
-    task, search, start = begin(key, family, observed, init, precision, chains)
+    task, search, start, bits = begin(key, family, observed, init, precision, chains)
     checked_observed(task.observed, family.observed(start))
 
     def going(run: _Run) -> Array:
@@ -88,7 +87,6 @@ def searched(
         task, search, steps, last = choose(affordable, after, (task, search, run.steps, run.last))
         return _Run(task, search, ensemble, steps, last, affordable)
 
-    bits = Bits.seeded(jax.random.fold_in(key, 1), (chains,))
     ensemble = jax.vmap(lambda bits: Chain(start, bits))(bits)
     last = jnp.zeros((chains, draws, len(family.statistics(start))))
     first = _Run(task, search, ensemble, jnp.zeros(()), last, jnp.asarray(True))

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxmle.core.family import Problem
+from jaxmle.core.family import Family
 from jaxmle.core.xla import Held, bucket, get
 from jaxmle.networks.coefficients import Free
 from jaxmle.networks.dyad_tables import ClassPairs, alike_nodes
@@ -52,60 +52,50 @@ class Padded(Free):
 
 
 class Packing(NamedTuple):
-    """A problem in another order, and where the entries of the original one went."""
+    """A family, and where the entries of the one that it stands for are among its own."""
 
-    problem: Problem
-    """Its idle parameters and their statistics have empty names."""
-    parameters: np.ndarray
-    statistics: np.ndarray
+    family: Family
+    parameters: Any = slice(None)
+    statistics: Any = slice(None)
+    idle: int = 0
+    """How many more of each it has."""
 
     def theta(self, original: np.ndarray) -> np.ndarray:
-        return _placed(original, self.parameters, self.problem.family.parameters, 0.0)
+        """Coefficients in their new places."""
+        return _placed(original, self.parameters, self.idle)
+
+    def eta(self, original: np.ndarray) -> np.ndarray:
+        """The same for a vector with an entry per statistic."""
+        return _placed(original, self.statistics, self.idle)
 
 
-def packed(problem: Problem) -> Packing:
-    """The problem with its dyadic terms in a table, or as it is if they do not fit into one."""
-    family = problem.family
+def packed(family: Family) -> Packing:
+    """The family with its dyadic terms in a table, or as it is if they do not fit into one."""
     if type(family) is not GraphFamily or family.taper is not None:
-        return unpacked(problem)
+        return Packing(family)
     pairs = list(zip(family.terms, family.links, strict=True))
     taken = [isinstance(t, DyadicTerm) and t.tabular and type(link) is Free for t, link in pairs]
     terms: list[Any] = [term for term, take in zip(family.terms, taken, strict=True) if take]
     count = sum(term.size for term in terms)
     if not 0 < count <= MOST_STATISTICS:
-        return unpacked(problem)
+        return Packing(family)
     classes, room = alike_nodes(family), min(family.layout.nodes, MOST_CLASSES)
     if len(classes.size) > room:
-        return unpacked(problem)
+        return Packing(family)
 
     size = bucket(count, 4)
     weights = _weights(jax.device_get(terms), classes, family.layout.directed, room, size)
     parameters = _places(np.repeat(taken, [len(link.linear) for link in family.links]), size)
     statistics = _places(np.repeat(taken, [term.size for term in family.terms]), size)
-    length = len(statistics) + size - count
     kept = [pair for pair, take in zip(pairs, taken, strict=True) if not take]
     family = replace(
         family,
         terms=(Table(classes.of_node, weights), *(term for term, _ in kept)),
         links=(Padded(size, np.arange(size) >= count), *(link for _, link in kept)),
-        empty=_placed(family.empty, statistics, length, 0.0),
+        empty=_placed(family.empty, statistics, size - count),
         classes=classes.with_room(room),
     )
-    result = replace(
-        problem,
-        family=family,
-        names=tuple(_placed(problem.parameter_names, parameters, family.parameters, "")),
-        statistic_names=tuple(_placed(problem.statistic_names, statistics, length, "")),
-        offsets={},
-        target=None if problem.target is None else _placed(problem.target, statistics, length, 0.0),
-    )
-    return Packing(result, parameters, statistics)
-
-
-def unpacked(problem: Problem) -> Packing:
-    """The packing that changes nothing."""
-    sizes = problem.family.parameters, len(problem.statistic_names)
-    return Packing(problem, *map(np.arange, sizes))
+    return Packing(family, parameters, statistics, size - count)
 
 
 def _weights(
@@ -115,9 +105,10 @@ def _weights(
     pairs = ClassPairs(classes, directed)
     numbers, dyads, _ = pairs.examples(0, pairs.count**2)
     a, b = np.divmod(numbers, pairs.count)
+    ends: Held = dyads.T
     table, first = np.zeros((room, room, size)), 0
     for term in terms:
-        for part in term.weight(dyads[:, 0], dyads[:, 1]):
+        for part in term.weight(*ends):
             statistic, value = part if isinstance(part, At) else (0, part)
             table[a, b, first + statistic] += value
         first += term.size
@@ -131,7 +122,7 @@ def _places(taken: np.ndarray, size: int) -> np.ndarray:
     return np.where(taken, np.cumsum(taken), size + np.cumsum(~taken)) - 1
 
 
-def _placed(values: Any, places: np.ndarray, length: int, filler: float | str) -> np.ndarray:
-    result = np.full(length, filler, object if filler == "" else float)
+def _placed(values: np.ndarray, places: Any, more: int) -> np.ndarray:
+    result = np.zeros(len(values) + more)
     result[places] = values
     return result

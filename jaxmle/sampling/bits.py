@@ -49,7 +49,7 @@ class Bits(NamedTuple):
 
     @staticmethod
     def of(key: Array) -> "Bits":
-        """The one stream of a key that serves nothing else. It has nothing to compile."""
+        """A key's own stream. Unlike `seeded`, it has nothing to compile."""
         return Bits(jax.random.key_data(key)[-2:], jnp.uint32(0))
 
     def words(self, count: int = BLOCK) -> Array:

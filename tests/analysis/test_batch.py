@@ -187,6 +187,11 @@ def test_every_matrix_of_a_directed_batch_is_directed(datasets):
     assert all(x.directed for x in jm.fit_pooled(EDGES, datasets()).data.values())
 
 
+def test_empty_matrices_do_not_make_a_batch_undirected():
+    fits = jm.fit_each(EDGES, [0 * ARROWS, 0 * ARROWS, ARROWS])
+    assert list(fits.status) == ["boundary", "boundary", "converged"]
+
+
 def test_one_lopsided_matrix_does_not_make_a_batch_directed():
     fits = jm.fit_each(EDGES, [ARROWS, MUTUAL, MUTUAL, nx.DiGraph(ARROWS), "no matrix"])
     assert list(fits.status) == ["invalid", *["converged"] * 3, "invalid"]

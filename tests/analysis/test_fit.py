@@ -161,7 +161,8 @@ def test_old_code_is_dropped_before_the_process_runs_out_of_memory_maps(monkeypa
         jm.fit(jm.ERGM(formula), nx.gnm_random_graph(70, 150, seed=0))
         return Path("/proc/self/maps").read_bytes().count(b"\n")
 
-    maps_after("edges + gwdsp(0.3, fixed=TRUE) + kstar(2)")
-    crowded = maps_after("edges + gwesp(0.3, fixed=TRUE) + kstar(2)")
+    maps_after("edges + gwdsp(0.3, fixed=TRUE)")
+    crowded = maps_after("edges + gwesp(0.3, fixed=TRUE)")
     monkeypatch.setattr("jaxmle.core.xla.MOST_MAPS", 0)
-    assert maps_after("edges + triangle + kstar(2)") < crowded - 300
+    monkeypatch.setattr("jaxmle.core.xla._room.next_look", 0.0)
+    assert maps_after("edges + gwdegree(0.3, fixed=TRUE)") < crowded - 300

@@ -53,9 +53,9 @@ def test_the_table_holds_each_dyads_weights(name):
     for case in CASES:
         if case.network == name and "offset" not in case.formula:
             problem = jm.ERGM(case.formula).bind(network)
-            packing = packed(problem)
-            if packing.problem is not problem and problem.family.dyadic.all():
-                table = packing.problem.family.terms[0]
+            packing = packed(problem.family)
+            if packing.family is not problem.family and problem.family.dyadic.all():
+                table = packing.family.terms[0]
                 tables.append(table.weight(i, j)[0][:, packing.statistics])
                 terms += problem.family.terms
                 labels += problem.statistic_names

@@ -57,7 +57,8 @@ class Matrices:
         for _, data in islice(labelled(datasets), VOTERS * isinstance(datasets, stored)):
             if not _has_direction(data):  # its faults are reported when it has its turn
                 with suppress(Exception), warnings.catch_warnings(action="ignore"):
-                    votes.append(as_network(data, weight=self._weight).directed)
+                    network = as_network(data, weight=self._weight)
+                    votes += [network.directed] * bool(len(network.ties))
         self._directed = 2 * sum(votes) >= len(votes) if votes else None
 
     def read(self, data: Any) -> Any:
