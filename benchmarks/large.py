@@ -68,7 +68,7 @@ def apart(tool: str, case: str, limit: float | None = None) -> list[Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"any of {' '.join(CASES)}; the million if named")
-    parser.add_argument("--budget", type=float, default=200, help="seconds for ergmx, or 0")
+    parser.add_argument("--budget", type=float, default=150, help="seconds for ergmx, or 0")
     arguments, rows = parser.parse_args(), []
     for case in arguments.cases or [case for case in CASES if case != "1,000,000"]:
         beside = arguments.budget and not case.endswith("00,000")
