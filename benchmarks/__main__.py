@@ -1,4 +1,4 @@
-"""Run the benchmarks in turn, and write each one's tables to a folder. All take about half an hour.
+"""Run the benchmarks in turn, and write each one's tables to a folder. All take about 35 minutes.
 
 One that fails, as for want of a peer, leaves its reason in the folder, and the others go on. The
 peers are ergmx and thrml, R with ergm.count (RSCRIPT), and coniii (CONIII_PYTHON).
