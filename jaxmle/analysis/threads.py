@@ -25,8 +25,8 @@ LOCKSTEP_CHAINS = 64
 MOST_BYTES = 2**32
 SLICE = 0.25
 """Seconds. A compiled call cannot be interrupted, so longer rounds are run in slices."""
-BYTES_PER_STEP = 16
-"""Each call copies the states, so a slice takes at least one step for this many bytes of them."""
+SLICE_PER_BYTE = 2e-8
+"""Each call copies the states. Slices of large ones are ten times as long as that takes."""
 
 
 def cores() -> int:
@@ -105,7 +105,7 @@ class Threads:
         """The `active` chains after these intervals, and what they saw; None if it was stopped."""
         active = np.broadcast_to(active, len(chains.bits.key))[:, None]
         draw, ends = np.arange(len(intervals)), np.cumsum(intervals, dtype=np.int64)
-        least = sum(leaf.nbytes for leaf in jax.tree.leaves(chains)) / len(active) / BYTES_PER_STEP
+        seconds = max(SLICE, SLICE_PER_BYTE * sum(leaf.nbytes for leaf in jax.tree.leaves(chains)))
         done, slices = 0, []
         while done < len(intervals):
             began, before = time.monotonic(), ends[done] - intervals[done]
@@ -113,7 +113,7 @@ class Threads:
             if began > self.deadline or self.stopped.is_set() or abandoned:
                 self.stopped.set()
                 return None
-            allowed = max(self.steps_per_slice, least) / family.cost
+            allowed = self.steps_per_slice / family.cost
             upto = max(int(np.searchsorted(ends, before + allowed, "right")), done + 1)
             part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
             with jax.enable_x64(True):  # the setting is per thread
@@ -123,7 +123,7 @@ class Threads:
             taken, done = int(ends[upto - 1] - before), upto
             if active.all() and not (round_.escaped | round_.full).any():
                 self.steps_per_slice = (
-                    taken * family.cost * SLICE / max(time.monotonic() - began, 1e-6)
+                    taken * family.cost * seconds / max(time.monotonic() - began, 1e-6)
                 )
             self.progress.advance(taken * len(round_.full))
         return chains, round_._replace(statistics=np.concatenate(slices, axis=1))
