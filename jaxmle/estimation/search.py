@@ -28,6 +28,8 @@ LEAST_LAGS = 4
 """The chains agree if each has this many effective draws even in the slowest direction."""
 FAR = 2
 """In standard deviations per parameter."""
+SURE = 0.025
+"""The error, in standard errors, of an average that no single round should overturn."""
 GROWTH = 1.12
 MOST_SETBACKS = 12
 MOST_MISSES = 60
@@ -179,8 +181,12 @@ def update(
     def revised(old: Array, measured: Array) -> Array:
         return jnp.clip(measured, jnp.maximum(0.7 * old, family.sweep / 2), 4 * old)
 
+    # A very precise fit averages many rounds. On a curved ridge one of them can lack a maximum by
+    # chance, or be imprecise however far apart its draws are. Neither says that the search is lost.
+    sure = (task.precision < SURE) & (search.weight > 0) & (search.estimate.inaccuracy() < SURE**2)
+    memory = revised(search.memory, steps * local.estimate.inaccuracy() / family.observations)
     onward = search._replace(
-        memory=revised(search.memory, steps * local.estimate.inaccuracy() / family.observations),
+        memory=jnp.where(sure & (local.correlation < 2), search.memory, memory),
         lag=revised(search.lag, search.interval * local.correlation),
         restart=jnp.asarray(False),
     )
@@ -197,6 +203,7 @@ def update(
         memory=jnp.where(far, search.memory, ahead.memory),
         lag=jnp.where(far, longer, jnp.maximum(ahead.lag, longer)),
     )
+    ahead = choose(sure & ~far, search._replace(misses=search.misses + 1), ahead)
     psi, last = retreat(search.stride, search.psi, task.refuge)
     back = missed._replace(
         psi=psi,

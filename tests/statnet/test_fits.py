@@ -35,7 +35,9 @@ def test_fit_agrees_with_statnet(name):
         case["formula"], constraints=case["constraints"], offset_coef=case.get("offset_coef", ())
     )
     options = {"target": case["target"]} if "target" in case else {}
-    fit = jm.fit(model, network(case["network"]), precision=0.03, **options)
+    # On this ridge the standard errors change by 4% for each 0.01 of them that the estimate moves.
+    precision = 0.006 if name == "curved_gwdegree" else 0.03
+    fit = jm.fit(model, network(case["network"]), precision=precision, **options)
 
     assert list(fit.coef.index) == case["names"]
     coef, stderr = np.array(case["coef"]), np.array(case["stderr"])
