@@ -18,6 +18,7 @@ from jaxmle.networks.coefficients import Free
 from jaxmle.networks.dyad_tables import ClassPairs, alike_nodes
 from jaxmle.networks.family import GraphFamily
 from jaxmle.networks.samplers.births import Classes
+from jaxmle.networks.terms.engines.weights import numbered_weights
 from jaxmle.networks.terms.term import At, DyadicTerm
 
 MOST_CLASSES = 64
@@ -106,12 +107,9 @@ def _weights(
     numbers, dyads, _ = pairs.examples(0, pairs.count**2)
     a, b = np.divmod(numbers, pairs.count)
     ends: Held = dyads.T
-    table, first = np.zeros((room, room, size)), 0
-    for term in terms:
-        for part in term.weight(*ends):
-            statistic, value = part if isinstance(part, At) else (0, part)
-            table[a, b, first + statistic] += value
-        first += term.size
+    table = np.zeros((room, room, size))
+    for statistic, value in numbered_weights(terms, *ends):
+        table[a, b, statistic] += value
     if not directed:
         table[b, a] = table[a, b]
     return table

@@ -7,7 +7,7 @@ from typing import Self
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmle.core.xla import either, get, written
+from jaxmle.core.xla import choose, either, get, written
 from jaxmle.networks.graphs.bit_rows import bit, count, flip
 from jaxmle.networks.graphs.graph import Merge, Side, Toggle, Value
 from jaxmle.networks.graphs.neighbour_lists import NeighbourLists
@@ -28,6 +28,11 @@ class IndexedLists(NeighbourLists):
 
     def _marked(self, row: Array, k: Array) -> Array:
         return get(self.index, row, k >> 5) & bit(k) != 0
+
+    def _shorter_first(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """Two rows. Going through the shorter one, a hub costs little."""
+        swap = get(self.degrees, second) < get(self.degrees, first)
+        return choose(swap, (second, first), (first, second))
 
     def has(self, i: Array, j: Array) -> Array:
         return self._marked(self._row(i, Side.OUT), j).astype(jnp.int32)

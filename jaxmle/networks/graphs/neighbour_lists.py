@@ -100,11 +100,6 @@ class NeighbourLists(Graph):
 
         return self._over_tiles(row, look, jnp.int32(0), filler=-(2**31))
 
-    def _shorter_first(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """Two rows. Going through the shorter one, a hub costs little."""
-        swap = get(self.degrees, second) < get(self.degrees, first)
-        return choose(swap, (second, first), (first, second))
-
     def has(self, i: Array, j: Array) -> Array:
         swap = self.degree(j, Side.IN) < self.degree(i, Side.OUT)
         row, k = choose(swap, (self._row(j, Side.IN), i), (self._row(i, Side.OUT), j))

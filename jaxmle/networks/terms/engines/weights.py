@@ -173,7 +173,7 @@ class Product(_Tabular):
 
     def weight(self, i: Array, j: Array) -> Sequence[Array | At]:
         rows = sum(term.size for term in self.left)
-        left, right = _weights(self.left, i, j), _weights(self.right, i, j)
+        left, right = numbered_weights(self.left, i, j), numbered_weights(self.right, i, j)
         parts = [
             At(a.statistic + rows * b.statistic, a.value * b.value) for a in left for b in right
         ]
@@ -183,7 +183,7 @@ class Product(_Tabular):
         return [key for term in self.left + self.right for key in term.node_keys()]
 
 
-def _weights(terms: Sequence[DyadicTerm], i: Array, j: Array) -> list[At]:
+def numbered_weights(terms: Sequence[DyadicTerm], i: Array, j: Array) -> list[At]:
     """The weights of several terms, with their statistics numbered in one run."""
     parts, first = [], 0
     for term in terms:
