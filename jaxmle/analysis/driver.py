@@ -180,14 +180,13 @@ def _probed(run: Run, threads: Threads) -> Run:
 
     def probe(k: int) -> tuple[Any, np.ndarray | None]:
         """The draws of one push, and the statistics of a chain that it lost."""
-        with jax.enable_x64(True):
-            tuning, chains = _tune(family, plan.thetas[k]), run.groups[k % len(run.groups)]
-            chains, seen = threads.run(family, tuning, plan.push, chains, active)
-            watch = Watch.of(seen, active)
-            while watch.undecided():
-                chains, seen = threads.run(family, home, plan.wait, chains, watch.away)
-                watch = jax.device_get(_review(family, task, search, watch, seen))
-            return watch.pushed.statistics, next(iter(seen.statistics[watch.lost(), -1]), None)
+        tuning, chains = _tune(family, plan.thetas[k]), run.groups[k % len(run.groups)]
+        chains, seen = threads.run(family, tuning, plan.push, chains, active)
+        watch = Watch.of(seen, active)
+        while watch.undecided():
+            chains, seen = threads.run(family, home, plan.wait, chains, watch.away)
+            watch = jax.device_get(_review(family, task, search, watch, seen))
+        return watch.pushed.statistics, next(iter(seen.statistics[watch.lost(), -1]), None)
 
     threads.deadline = math.inf  # the estimate is in hand, and this is the lesser part
     results = list(threads.map(probe, range(3 if run.status == Code.boundary else 2)))

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,7 +16,7 @@ import numpy as np
 
 from jaxmle.analysis.progress import Progress
 from jaxmle.core.family import Family
-from jaxmle.core.xla import in_lockstep
+from jaxmle.core.xla import in_lockstep, with_these_settings
 from jaxmle.estimation.search import Round, run_chains
 from jaxmle.sampling.chains import Chain
 
@@ -90,7 +90,6 @@ class Threads:
         self.steps_per_slice = 5e4
         self._pool = ThreadPoolExecutor(max(grouping()[0], 2))
         self._batch = _batch.get()
-        self.map: Any = map if is_member() or in_lockstep() else self._pool.map
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +97,12 @@ class Threads:
     def __exit__(self, *exception: object) -> None:
         self.stopped.set()
         self._pool.shutdown()
+
+    def map(self, function: Callable[..., Any], *arguments: Iterable[Any]) -> Iterator[Any]:
+        """`map`, on all cores unless they have other work or the chains are on an accelerator."""
+        if is_member() or in_lockstep():
+            return map(function, *arguments)
+        return self._pool.map(with_these_settings(function), *arguments)
 
     def run(
         self, family: Family, tuning: Any, intervals: np.ndarray, chains: Chain, active: Any = True
@@ -116,8 +121,7 @@ class Threads:
             allowed = self.steps_per_slice / family.cost
             upto = max(int(np.searchsorted(ends, before + allowed, "right")), done + 1)
             part = np.where((done <= draw) & (draw < upto) & active, intervals, 0)
-            with jax.enable_x64(True):  # the setting is per thread
-                chains, round_ = run_group(family, tuning, chains, part)
+            chains, round_ = run_group(family, tuning, chains, part)
             round_ = Round(*map(np.asarray, round_))
             slices.append(round_.statistics[:, done:upto])
             taken, done = int(ends[upto - 1] - before), upto

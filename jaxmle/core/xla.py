@@ -58,6 +58,18 @@ def in_lockstep() -> bool:
     return getattr(device, "platform", device) != "cpu"
 
 
+def with_these_settings(function: Function) -> Function:
+    """`function`, for another thread. JAX keeps the device and the precision for each thread."""
+    config: Any = jax.config
+    device, x64, together = config.jax_default_device, config.jax_enable_x64, _lockstep.value
+
+    def carried(*arguments: Any) -> Any:
+        with jax.default_device(device), jax.enable_x64(x64), _lockstep(together):
+            return function(*arguments)
+
+    return carried  # type: ignore[return-value]
+
+
 def native(function: Function) -> Function:
     """Compile a loop of scalar operations as one machine-code function, on the CPU.
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import jaxmle as jm
-from jaxmle.analysis import routes
+from jaxmle.analysis import routes, threads
 from jaxmle.analysis.batch import each, together
 
 MODEL = jm.ERGM("edges + triangle")
@@ -125,3 +125,23 @@ def test_a_batch_lowers_for_cuda():
     text = exported.mlir_module()
     assert "cusolver" in text
     assert not any(word in text for word in ("lapack", "xla_cpu", "callback"))
+
+
+def devices_of_a_fit(device) -> list:
+    """The ids of those on which its chains ran, if this one is the default."""
+    seen, run = set(), threads.run_group
+
+    def watched(*arguments):
+        chains, round_ = run(*arguments)
+        seen.update(each.id for each in round_.full.devices())
+        return chains, round_
+
+    threads.run_group = watched  # this is a process of its own
+    with jax.default_device(device):
+        jm.fit(MODEL, NETWORKS[3], method="mcmc")
+    return sorted(seen)
+
+
+@pytest.mark.slow
+def test_the_threads_of_a_fit_keep_to_the_device_that_the_caller_chose():
+    assert in_processes(1, "devices_of_a_fit(jax.devices()[1])") == [[1]]
